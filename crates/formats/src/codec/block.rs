@@ -5,13 +5,13 @@ use std::io::{self, BufRead, Read, Write};
 
 use lz4_flex::block::DecompressError;
 
-use super::Codec;
+use super::{Codec, DecoderMemory};
 
 /// The size of the buffers in Hadoop's readers, which a chunk must fit, compressed or not.
 const HADOOP_BUFFER_LEN: usize = 256 << 10;
 
 /// The largest chunk that we read. It leaves room for writers whose buffers were raised.
-const MAX_CHUNK_LEN: usize = 16 << 20;
+pub(super) const MAX_CHUNK_LEN: usize = 16 << 20;
 
 /// The plain size of the blocks that Hadoop writes: its buffer, less the worst expansion.
 pub(super) fn block_len(codec: Codec) -> usize {
@@ -77,10 +77,15 @@ impl BlockReader {
         Self { codec, chunk: Vec::new(), plain: Vec::new(), unread: 0..0, left_in_block: 0 }
     }
 
-    pub(super) fn read(&mut self, source: &mut impl BufRead, out: &mut [u8]) -> io::Result<usize> {
+    pub(super) fn read(
+        &mut self,
+        source: &mut impl BufRead,
+        out: &mut [u8],
+        memory: &mut DecoderMemory,
+    ) -> io::Result<usize> {
         while self.unread.is_empty() {
             if self.left_in_block > 0 {
-                self.read_chunk(source)?;
+                self.read_chunk(source, memory)?;
             } else if source.fill_buf()?.is_empty() {
                 return Ok(0);
             } else {
@@ -108,15 +113,20 @@ impl BlockReader {
         Ok(())
     }
 
-    fn read_chunk(&mut self, source: &mut impl BufRead) -> io::Result<()> {
+    fn read_chunk(
+        &mut self,
+        source: &mut impl BufRead,
+        memory: &mut DecoderMemory,
+    ) -> io::Result<()> {
         let len = self.read_size(source)?;
         if len > MAX_CHUNK_LEN {
             let cause = format!("a chunk of {len} bytes, over the limit of {MAX_CHUNK_LEN}");
             return Err(self.codec.damaged(cause));
         }
-        self.fill_chunk(source, len)?;
         // Neither codec turns a byte into more than 255.
         let most = self.left_in_block.min(MAX_CHUNK_LEN).min(len * 255);
+        memory.claim_buffers(self.codec.into(), len + most)?;
+        self.fill_chunk(source, len)?;
         let produced = match self.codec {
             Codec::Snappy => self.decompress_snappy(most)?,
             _ => self.decompress_lz4(most)?,
@@ -148,7 +158,7 @@ impl BlockReader {
     }
 }
 
-fn grow(buffer: &mut Vec<u8>, len: usize) {
+pub(super) fn grow(buffer: &mut Vec<u8>, len: usize) {
     if buffer.len() < len {
         buffer.reserve_exact(len - buffer.len());
         buffer.resize(len, 0);

@@ -1,8 +1,9 @@
 use std::io::{self, BufRead, Read};
 
-use super::Codec;
 use super::block::BlockReader;
-use super::stream::StreamReader;
+use super::lz4_frame::FrameReader;
+use super::stream_reader::StreamReader;
+use super::{Codec, DecoderMemory, FileCodec};
 
 /// Reads the plain bytes of one compressed stream, or of several in a row.
 ///
@@ -11,20 +12,28 @@ use super::stream::StreamReader;
 pub struct Decoder<R> {
     source: R,
     framing: Framing,
+    memory: DecoderMemory,
 }
 
 enum Framing {
     Stream(StreamReader),
     Blocks(BlockReader),
+    Lz4Frames(FrameReader),
 }
 
 impl<R: BufRead> Decoder<R> {
-    pub(super) fn new(codec: Codec, source: R) -> io::Result<Self> {
+    pub(super) fn new(codec: FileCodec, source: R, memory: DecoderMemory) -> io::Result<Self> {
         let framing = match codec {
-            Codec::Snappy | Codec::Lz4 => Framing::Blocks(BlockReader::new(codec)),
+            FileCodec::Hadoop(codec @ (Codec::Snappy | Codec::Lz4)) => {
+                Framing::Blocks(BlockReader::new(codec))
+            }
+            FileCodec::Lz4Frame => Framing::Lz4Frames(FrameReader::default()),
+            FileCodec::SnappyFrame => {
+                unreachable!("FileDecoder leaves Snappy's frames to its library")
+            }
             _ => Framing::Stream(StreamReader::new(codec)?),
         };
-        Ok(Self { source, framing })
+        Ok(Self { source, framing, memory })
     }
 
     pub fn get_ref(&self) -> &R {
@@ -42,10 +51,12 @@ impl<R: BufRead> Decoder<R> {
 
 impl<R: BufRead> Read for Decoder<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        match &mut self.framing {
+        let Self { source, framing, memory } = self;
+        match framing {
             _ if out.is_empty() => Ok(0),
-            Framing::Stream(reader) => reader.read(&mut self.source, out),
-            Framing::Blocks(reader) => reader.read(&mut self.source, out),
+            Framing::Stream(reader) => reader.read(source, out, memory),
+            Framing::Lz4Frames(reader) => reader.read(source, out, memory),
+            Framing::Blocks(reader) => reader.read(source, out, memory),
         }
     }
 }

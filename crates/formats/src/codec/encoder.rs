@@ -2,7 +2,7 @@ use std::io::{self, Write};
 
 use super::Codec;
 use super::block::{self, BlockWriter};
-use super::stream::{self, StreamWriter};
+use super::stream_writer::{self, StreamWriter};
 
 /// Compresses what is written to it. The stream is complete only after [`Self::finish`].
 ///
@@ -26,7 +26,7 @@ impl<W: Write> Encoder<W> {
             Codec::Snappy | Codec::Lz4 => {
                 (Framing::Blocks(BlockWriter::new(codec)), block::block_len(codec))
             }
-            _ => (Framing::Stream(StreamWriter::new(codec)), stream::CHUNK_LEN),
+            _ => (Framing::Stream(StreamWriter::new(codec)), stream_writer::CHUNK_LEN),
         };
         Ok(Self { sink, framing, piece: Vec::with_capacity(piece_len), piece_len })
     }

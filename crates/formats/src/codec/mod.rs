@@ -1,17 +1,33 @@
-//! Hadoop's six compression codecs, as streams.
+//! Compression: Hadoop's six [`Codec`]s, and the wider set of [`FileCodec`]s that whole files use.
+//!
+//! [`FileDecoder`] reads a file in any of them, which [`Content`] recognises by its first bytes.
 
 mod block;
+mod block_signature;
+mod content;
 mod decoder;
 mod encoder;
-mod stream;
+mod file_codec;
+mod file_decoder;
+mod lz4_frame;
+mod memory;
+mod stream_reader;
+mod stream_writer;
+mod zstd_header;
 
 use std::io::{self, BufRead, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+pub use content::{Content, HEAD_LEN};
 pub use decoder::Decoder;
 pub use encoder::Encoder;
+pub use file_codec::FileCodec;
+pub use file_decoder::FileDecoder;
+pub use memory::DecoderMemory;
+
+const DEFLATE_WINDOW_BITS: u8 = 15;
 
 /// A way to compress a segment, a part of a SequenceFile or a whole file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -73,7 +89,7 @@ impl Codec {
         Self::ALL.into_iter().find(|codec| codec.name() == name)
     }
 
-    /// The codec that a file's extension stands for.
+    /// The codec that Hadoop chooses for a file's extension.
     pub fn from_path(path: impl AsRef<Path>) -> Option<Self> {
         let name = path.as_ref().as_os_str().as_encoded_bytes();
         Self::ALL.into_iter().find(|codec| name.ends_with(codec.extension().as_bytes()))
@@ -101,7 +117,7 @@ impl Codec {
 
     /// Decompresses `source`, which holds one stream or several in a row.
     pub fn decoder<R: BufRead>(self, source: R) -> io::Result<Decoder<R>> {
-        Decoder::new(self, source)
+        Decoder::new(self.into(), source, DecoderMemory::default())
     }
 
     /// The most bytes that an encoder allocates.
@@ -120,14 +136,25 @@ impl Codec {
     }
 
     pub(crate) fn damaged(self, cause: impl std::fmt::Display) -> io::Error {
-        crate::invalid(format!("the {} data is damaged: {cause}", self.algorithm()))
+        FileCodec::from(self).damaged(cause)
     }
 
     pub(crate) fn truncated(self) -> io::Error {
-        crate::invalid(format!("the {} data is truncated", self.algorithm()))
+        FileCodec::from(self).truncated()
     }
+}
 
-    fn algorithm(self) -> &'static str {
-        if self == Self::Zlib { "zlib" } else { self.name() }
+/// What one call to a compression library did.
+struct Step {
+    consumed: usize,
+    produced: usize,
+    ended: bool,
+}
+
+impl Step {
+    /// From the library's totals of input and output before and after the call.
+    fn between(before: (u64, u64), after: (u64, u64), ended: bool) -> Self {
+        let (consumed, produced) = (after.0 - before.0, after.1 - before.1);
+        Self { consumed: consumed as usize, produced: produced as usize, ended }
     }
 }

@@ -2,6 +2,7 @@
 
 mod bzip2_split;
 mod codec;
+mod content;
 mod map_output;
 mod seqfile;
 mod vectors;
