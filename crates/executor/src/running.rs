@@ -29,5 +29,5 @@ impl Drop for Running {
 
 /// For a thread that the system has refused.
 pub(crate) fn cannot_start(cause: io::Error) -> Error {
-    Error::invalid(format!("cannot start a task: {cause}"))
+    Error::resource("start a task", cause)
 }

@@ -27,11 +27,11 @@ impl Done {
 
 /// Whether another attempt would end the same way.
 pub(crate) fn is_final(error: &Error) -> bool {
-    matches!(error.cause(), ErrorKind::Invalid(_))
+    !error.is_retryable()
 }
 
 pub(crate) fn unfetchable(map: Attempt, cause: &str) -> Error {
-    Error::invalid(format!("the output of map task {map} cannot be fetched: {cause}"))
+    Error::failed(format!("the output of map task {map} cannot be fetched: {cause}")).permanent()
 }
 
 pub(crate) fn count(counters: &mut Counters, attempt: Attempt, map: Counter, reduce: Counter) {

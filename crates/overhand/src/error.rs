@@ -14,7 +14,8 @@ pub struct Error(engine::Error);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// A file could not be read or written. [`Error::downcast_ref`] gives the `io::Error`.
+    /// A file could not be read or written, or the system or the cluster failed in another way, as
+    /// by refusing memory. [`Error::downcast_ref`] gives the `io::Error`, if there is one.
     Io,
     /// Scratch data failed its checksum, or has vanished.
     Damaged,
@@ -36,7 +37,7 @@ impl Error {
     /// What kind of failure it was.
     pub fn kind(&self) -> ErrorKind {
         match self.root() {
-            Cause::Io { .. } => ErrorKind::Io,
+            Cause::Io { .. } | Cause::Resource { .. } | Cause::Failed(_) => ErrorKind::Io,
             Cause::Damaged { .. } => ErrorKind::Damaged,
             Cause::User(_) => ErrorKind::User,
             Cause::Panicked(_) => ErrorKind::Panic,
@@ -65,7 +66,9 @@ impl Error {
 
     fn cause(&self) -> Option<&(dyn StdError + 'static)> {
         match self.root() {
-            Cause::Io { cause, .. } | Cause::Damaged { cause, .. } => Some(cause),
+            Cause::Io { cause, .. }
+            | Cause::Resource { cause, .. }
+            | Cause::Damaged { cause, .. } => Some(cause),
             Cause::User(cause) => Some(&**cause),
             _ => None,
         }
@@ -151,7 +154,9 @@ impl Latch {
 #[cold]
 fn duplicate(error: &engine::Error) -> engine::Error {
     let copy = |cause: &io::Error| io::Error::new(cause.kind(), cause.to_string());
-    match error.kind() {
+    let duplicate = match error.kind() {
+        Cause::Resource { action, cause } => engine::Error::resource(action, copy(cause)),
+        Cause::Failed(message) => engine::Error::failed(message),
         Cause::Io { action, path, cause } => engine::Error::io(action, path, copy(cause)),
         Cause::Damaged { place, maps, cause } => {
             Cause::Damaged { place: place.clone(), maps: maps.clone(), cause: copy(cause) }.into()
@@ -159,7 +164,8 @@ fn duplicate(error: &engine::Error) -> engine::Error {
         Cause::Panicked(message) => Cause::Panicked(message.clone()).into(),
         Cause::Cancelled => Cause::Cancelled.into(),
         _ => engine::Error::invalid(error.to_string()),
-    }
+    };
+    duplicate.with_retry(error.is_retryable())
 }
 
 /// A mapper's failure, with the record that it was given.

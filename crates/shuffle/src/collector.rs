@@ -99,7 +99,7 @@ impl Collector {
         let thread = std::thread::Builder::new()
             .name("spill".into())
             .spawn(move || (spiller.spill(&mut frozen, Buffer::Full).map(|()| spiller), frozen))
-            .map_err(|cause| Error::invalid(format!("cannot start a thread to spill: {cause}")))?;
+            .map_err(|cause| Error::resource("start a thread to spill", cause))?;
         self.spilling = Spilling::Running(SpillThread(Some(thread)));
         Ok(())
     }
@@ -148,7 +148,7 @@ impl Collector {
                 self.ring.reclaim(frozen);
                 spiller
             }
-            Spilling::Failed => Err(Error::invalid("an earlier spill failed")),
+            Spilling::Failed => Err(Error::failed("an earlier spill failed")),
         }
     }
 

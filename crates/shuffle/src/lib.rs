@@ -9,12 +9,9 @@
 
 mod budget;
 mod cancel;
-mod claim;
 mod collector;
 mod combine;
 mod cursor;
-mod disk;
-mod error;
 mod event;
 mod fetched;
 mod fold;
@@ -30,7 +27,6 @@ mod record;
 mod ring;
 mod run;
 mod run_writer;
-mod scratch;
 mod segment;
 mod shuffle;
 mod spill;
@@ -40,11 +36,8 @@ mod words;
 
 pub use budget::{Budget, Reservation};
 pub use cancel::Cancel;
-pub use claim::{Claim, Clearing};
 pub use collector::Collector;
 pub use combine::Combiner;
-pub use disk::{Disk, FileReader, FileSystem, FileWriter, OsFileSystem, ReadAt, Status, WriteFile};
-pub use error::{Error, ErrorKind, Result, quote};
 pub use event::{Event, Merge, MergeKind, RunSummary, Spill};
 pub use fetched::{Filled, MapOutput, MergeManager, MergeRules, Slot};
 pub use fold::FoldTable;
@@ -53,11 +46,14 @@ pub use groups::Groups;
 pub use map_output::merge_spills;
 pub use merge::{MergeLimits, SliceOutput, merge, merge_in_slices, merge_into_one, segments_of};
 pub use order::{Grouping, KeyOrder, SortKey, append_field};
+pub use overhand_storage::{
+    Clearing, Disk, Error, ErrorKind, FileReader, FileSystem, FileWriter, OsFileSystem,
+    OwnedFolder as Claim, ReadAt, Result, Scratch, Status, WriteFile, quote,
+};
 pub use partition::{HashPartitioner, MAX_PARTITIONS, Partitioner, TotalOrder};
 pub use record::Sink;
 pub use ring::{Ring, RingShape};
 pub use run::{Run, RunFacts};
-pub use scratch::Scratch;
 pub use segment::Segment;
 pub use shuffle::Shuffle;
 pub use spill::{Hold, SpillOptions};

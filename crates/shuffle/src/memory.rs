@@ -12,7 +12,7 @@ pub(crate) const HUGE_PAGE: usize = 2 << 20;
 /// the allocator does not promise.
 pub(crate) fn map(len: usize) -> Result<MmapMut> {
     let pages = MmapMut::map_anon(len)
-        .map_err(|cause| Error::invalid(format!("cannot allocate {len} bytes: {cause}")))?;
+        .map_err(|cause| Error::resource(format!("allocate {len} bytes"), cause))?;
     // Huge pages make first touches and random reads cheaper. Without them all still works.
     // A small job touches only the ends of a large ring, and should not wait for two to be cleared.
     let margin = if len >= 8 * HUGE_PAGE { HUGE_PAGE / 8 } else { 0 };

@@ -91,7 +91,7 @@ impl PieceWriter {
     pub fn finish(mut self) -> Result<Arc<Store>> {
         let last = self.take_open()?;
         let first = self.done.front().and_then(|first| first.store.path());
-        let Some(path) = first.map(Path::to_owned) else { return Ok(last.out.finish()) };
+        let Some(path) = first.map(Path::to_owned) else { return last.out.finish() };
         self.done.push_back(last.close()?);
         Ok(Store::new(Place::Pieces(Pieces { path, unread: Mutex::new(self.done) })))
     }
@@ -115,7 +115,7 @@ impl OpenPiece {
 
     fn close(mut self) -> Result<Piece> {
         self.out.append(&self.crc.finalize().to_be_bytes())?;
-        Ok(Piece { store: self.out.finish(), len: self.len })
+        Ok(Piece { store: self.out.finish()?, len: self.len })
     }
 }
 

@@ -126,7 +126,7 @@ impl Run {
         if let Place::Memory { bytes, .. } = &self.store().place {
             let mut out = StoreWriter::on_disk(scratch, "spill.out")?;
             out.append(&bytes[..self.facts.len as usize])?;
-            *self.store.write().unwrap_or_else(PoisonError::into_inner) = out.finish();
+            *self.store.write().unwrap_or_else(PoisonError::into_inner) = out.finish()?;
         }
         Ok(())
     }
@@ -161,7 +161,7 @@ impl Run {
         if let Index::Cached { entries, .. } = &self.index {
             let mut out = StoreWriter::on_disk(&shuffle.scratch, "spill.out.index")?;
             out.append(&encode_index(entries))?;
-            self.index = Index::File(out.finish());
+            self.index = Index::File(out.finish()?);
             shuffle.tally.add(Count::SpillIndexesWritten, 1);
         }
         Ok(())

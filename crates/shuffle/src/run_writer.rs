@@ -145,7 +145,7 @@ impl<'a> RunWriter<'a> {
         if out.is_on_disk() {
             self.shuffle.tally.add(Count::RecordsWrittenToDisk, self.records);
         }
-        Ok(out.finish())
+        out.finish()
     }
 }
 

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
+use overhand_storage::{ScratchFile, ScratchWriter};
 use rustix::process::{Resource, getrlimit};
 
 use crate::memory::Memory;
 use crate::pieces::{PieceReader, Pieces};
-use crate::scratch::{ScratchFile, ScratchWriter};
 use crate::{Budget, Disk, FileReader, Reservation, Result, Scratch};
 
 pub(crate) struct Store {
@@ -129,9 +129,9 @@ impl StoreWriter {
         Ok(())
     }
 
-    pub fn finish(self) -> Arc<Store> {
-        Store::new(match self {
-            Self::File(file) => Place::Scratch(file.finish()),
+    pub fn finish(self) -> Result<Arc<Store>> {
+        Ok(Store::new(match self {
+            Self::File(file) => Place::Scratch(file.finish()?),
             Self::Memory { mut bytes, len, mut reservation, .. } => {
                 let freed = bytes.len() - bytes.trim(len);
                 if let Some(reservation) = &mut reservation {
@@ -139,7 +139,7 @@ impl StoreWriter {
                 }
                 Place::Memory { bytes, _reservation: reservation }
             }
-        })
+        }))
     }
 }
 

@@ -16,7 +16,9 @@ pub const EXTENSION: &str = "journal";
 
 /// NFS shows a write to others once the file is closed, so it is opened each time.
 pub fn append(path: &Path, messages: &[Message]) -> io::Result<()> {
-    File::options().create(true).append(true).open(path)?.write_all(&to_lines(messages)?)
+    let mut journal = File::options().create(true).append(true).open(path)?;
+    journal.write_all(&to_lines(messages)?)?;
+    overhand_storage::local::close(journal)
 }
 
 /// Follows every journal in a folder.

@@ -1,7 +1,6 @@
 //! Puts shipped files where every node finds them, as they were when the job was submitted.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -50,7 +49,7 @@ fn copy(source: &Path, folder: &Path) -> io::Result<Option<PathBuf>> {
     // An archive is known by its extension.
     let copy = folder.join(source.file_name().unwrap_or_default());
     if !copy.exists() {
-        fs::copy(source, &copy)?;
+        overhand_storage::local::copy(source, &copy)?;
     }
     Ok(Some(copy))
 }

@@ -140,6 +140,11 @@ impl WriteFile for Stream {
     fn sync(&mut self) -> io::Result<()> {
         Ok(())
     }
+
+    /// The drop tells the shim, which fails the task if its own close fails.
+    fn close(self: Box<Self>) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 impl Drop for Stream {

@@ -121,6 +121,11 @@ impl WriteFile for Open<Box<dyn WriteFile>> {
     fn sync(&mut self) -> io::Result<()> {
         self.files.pass("sync", &self.path).map(drop)
     }
+
+    fn close(self: Box<Self>) -> io::Result<()> {
+        self.files.pass("close", &self.path)?;
+        self.file.close()
+    }
 }
 
 impl ReadAt for Open<Box<dyn ReadAt>> {

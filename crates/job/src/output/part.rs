@@ -76,6 +76,7 @@ impl PartWriter {
             None => return Ok(Written { path: None, records: self.records, bytes: 0 }),
         };
         let part = stream.finish().map_err(|cause| self.error(cause))?;
+        part.file.close()?;
         Ok(Written { path: Some(self.path), records: self.records, bytes: part.bytes })
     }
 

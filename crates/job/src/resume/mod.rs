@@ -138,7 +138,7 @@ impl Heir<'_> {
 
     fn take(&self, run: &Staging, task: Attempt) -> Result<Manifest> {
         let (staging, cancel) = (self.staging, &self.control.cancel);
-        let damaged = || Error::invalid(format!("what {} left is damaged", task_name(task)));
+        let damaged = || Error::failed(format!("what {} left is damaged", task_name(task)));
         let manifest = Manifest::load(run.disk(), &run.manifest_path(task))?
             .filter(|it| (it.attempt.side, it.attempt.task) == (task.side, task.task))
             .ok_or_else(damaged)?;

@@ -158,7 +158,7 @@ impl Shared {
                 match thread.spawn(move || shared.run(merger, inputs)) {
                     Ok(_) => state.merging += 1,
                     Err(cause) => {
-                        state.stop(Error::invalid(format!("cannot start a merge: {cause}")));
+                        state.stop(Error::resource("start a merge", cause));
                     }
                 }
             }

@@ -1,13 +1,12 @@
 //! The plan of a failed job, kept in the hidden folder beside its output.
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs;
+use std::io::Write;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use overhand_job::{Control, Event, Plan, Staging, Stored, keys};
-use overhand_shuffle::{Error, Result};
+use overhand_storage::{Disk, Error, Result};
 
 const FILE: &str = "plan";
 
@@ -36,16 +35,16 @@ fn has_scripts(plan: &Plan) -> bool {
 /// Only its owner may read it, as it holds the values of `-cmdenv`.
 fn store(plan: &Plan, folder: &Path) -> Result<()> {
     let (path, draft) = (folder.join(FILE), folder.join(format!("{FILE}.{}.draft", plan.id)));
-    let write = || -> io::Result<()> {
-        let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?;
-        file.write_all(&plan.encode())?;
-        fs::rename(&draft, &path)
+    let disk = Disk::default();
+    let write = || {
+        let mut file = disk.create_private(&draft)?;
+        file.write_all(&plan.encode()).map_err(|cause| file.error(cause))?;
+        file.sync()?;
+        file.close()?;
+        disk.rename(&draft, &path)
     };
-    write().map_err(|cause| {
-        // An earlier job's plan must not pass for this one's.
-        let _ = [&draft, &path].map(fs::remove_file);
-        Error::io("write", &path, cause)
-    })
+    // An earlier job's plan must not pass for this one's.
+    write().inspect_err(|_| _ = [&draft, &path].map(fs::remove_file))
 }
 
 /// The plan of the last job that failed to make `output`.

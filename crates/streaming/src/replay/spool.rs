@@ -21,13 +21,16 @@ pub fn write(
     let file = File::create(path).map_err(|cause| Error::io("create", path, cause))?;
     let mut spool = Spool { script, types, path, file: BufWriter::new(file), record: Vec::new() };
     fill(&mut spool)?;
-    spool.file.flush().map_err(|cause| Error::io("write", path, cause))
+    let file = spool.file.into_inner().map_err(io::Error::from);
+    file.and_then(overhand_storage::local::close).map_err(|cause| Error::io("write", path, cause))
 }
 
 /// Unlike `fs::copy`, it leaves the permissions of `to` alone, as that may be a device.
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
-    let copied = File::open(from).and_then(|mut from| io::copy(&mut from, &mut File::create(to)?));
-    copied.map(drop).map_err(|cause| Error::io("write", to, cause))
+    let mut copy = overhand_storage::Disk::default().replace(to)?;
+    let copied = File::open(from).and_then(|mut from| io::copy(&mut from, &mut copy));
+    copied.map_err(|cause| copy.error(cause))?;
+    copy.commit()
 }
 
 struct Spool<'a> {

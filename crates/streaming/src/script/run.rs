@@ -41,6 +41,9 @@ impl<'a> Run<'a> {
     ) -> Result<Self> {
         let settings = task.settings();
         let (process, pipes) = Process::spawn(script.prepare(task)?).map_err(|cause| {
+            if overhand_storage::is_exhaustion(&cause) {
+                return Error::resource(format!("run {script}"), cause);
+            }
             script.cannot_start(failure::to_spawn(&cause) + &invitation(task, script.role))
         })?;
         let timeout = Some(settings.or_default(&keys::TASK_TIMEOUT)).filter(|&millis| millis > 0);

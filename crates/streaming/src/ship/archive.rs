@@ -11,6 +11,7 @@ use std::time::{Duration, SystemTime};
 
 use overhand_formats::Codec;
 use overhand_shuffle::Cancel;
+use overhand_storage::local::close;
 use tar::EntryType;
 
 /// What an entry counts for beside its contents, so that the limit also bounds their number.
@@ -65,7 +66,7 @@ impl Unpacker<'_> {
             if entry.is_dir() {
                 make_folder(&path)?;
             } else {
-                self.write(&path, entry.size(), entry)?;
+                close(self.write(&path, entry.size(), entry)?)?;
             }
         }
         Ok(())
@@ -88,6 +89,7 @@ impl Unpacker<'_> {
                     if let Some(time) = SystemTime::UNIX_EPOCH.checked_add(seconds) {
                         file.set_modified(time)?;
                     }
+                    close(file)?;
                 }
                 _ => {}
             }

@@ -142,6 +142,9 @@ impl Shipment {
                     format_size(self.archive_limit),
                     keys::ARCHIVE_MAX
                 ),
+                _ if overhand_storage::is_exhaustion(&cause) => {
+                    return Error::io("unpack", &item.source, cause);
+                }
                 _ => cause.to_string(),
             };
             Error::invalid(format!("cannot unpack {}: {cause}", item.source.display()))
@@ -218,7 +221,7 @@ fn copy_file(source: &Path, target: &Path) -> io::Result<()> {
     if !metadata.is_file() || metadata.len() > COPY_LIMIT && !is_program() {
         return symlink(source, target);
     }
-    fs::copy(source, target)?;
+    overhand_storage::local::copy(source, target)?;
     fs::set_permissions(
         target,
         fs::Permissions::from_mode(metadata.permissions().mode() & 0o777 | 0o500),

@@ -1,13 +1,12 @@
 //! The job's secret, with which both ends of a request sign it.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::Read;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
-use overhand_shuffle::{Error, Result};
+use overhand_storage::{Disk, Error, Result};
 use sha1::Sha1;
 
 /// Has neither `Debug` nor `Display`, so that it cannot reach a log.
@@ -30,9 +29,7 @@ impl Secret {
 
     /// Writes a new file that only its owner can read.
     pub fn save(&self, path: &Path) -> Result<()> {
-        let file = File::options().write(true).create_new(true).mode(0o600).open(path);
-        file.and_then(|mut file| file.write_all(&self.0))
-            .map_err(|cause| Error::io("write", path, cause))
+        Disk::default().create_private(path)?.close_with(&self.0)
     }
 
     pub fn load(path: &Path) -> Result<Self> {

@@ -1,6 +1,5 @@
 //! `overhand replay`
 
-use std::fs;
 use std::io::{self, IsTerminal};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{self, PathBuf};
@@ -68,6 +67,7 @@ fn bisect(replay: &Replay, file: Option<PathBuf>) -> Result<()> {
         console::print(&culprit.bytes)?;
     }
     file.map_or(Ok(()), |file| {
-        fs::write(&file, &culprit.bytes).with_context(|| format!("cannot write {}", file.display()))
+        overhand_storage::local::write(&file, &culprit.bytes)
+            .with_context(|| format!("cannot write {}", file.display()))
     })
 }

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::ValueHint;
 use overhand_job::input::local_path;
 use overhand_report::{Record, Report};
+use overhand_storage::Disk;
 
 use crate::console;
 
@@ -31,8 +32,7 @@ pub struct Arguments {
 pub fn run(Arguments { folder, output, json }: Arguments) -> Result<ExitCode> {
     let report = Report::new(Record::find(&local_path(folder)?)?);
     if let Some(path) = &output {
-        let unwritten = || format!("cannot write {}", path.display());
-        std::fs::write(path, report.page()).with_context(unwritten)?;
+        Disk::default().replace_with(path, report.page().as_bytes())?;
     }
     if json {
         console::print(report.json() + "\n")?;

@@ -1,6 +1,6 @@
 //! Sorts the rows of the sort benchmark, into parts that are in order one after another.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
@@ -35,7 +35,10 @@ pub fn job((input, cuts): (PathBuf, Vec<RowKey>)) -> Job<Vec<u8>, Vec<u8>> {
     Input::fixed(input, ROW_LEN)
         .map_task(move |rows, out| {
             if out.task().number() == 0 {
-                fs::write(out.task().output_folder()?.join("_partition.lst"), &listed)?;
+                overhand_storage::local::write(
+                    &out.task().output_folder()?.join("_partition.lst"),
+                    &listed,
+                )?;
             }
             while let Some(row) = rows.next()? {
                 out.emit(&row[..KEY_LEN], &row[KEY_LEN..])?;

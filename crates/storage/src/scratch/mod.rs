@@ -1,17 +1,20 @@
-//! Where intermediate files go.
+//! Local space for intermediate files, spread over one or more parent folders.
 
-use std::io::{self, Read, Write};
+mod file;
+
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::{Claim, Disk, Error, FileWriter, Result};
+pub use file::{ScratchFile, ScratchWriter};
+
+use crate::{Disk, Error, OwnedFolder, Result};
 
 const FOLDER_PREFIX: &str = "overhand-scratch-";
-/// A parent that has failed comes last for this long. Merges may have freed it by then.
-const REST: Duration = Duration::from_secs(30);
-/// So does a parent with less free space than this.
+/// A parent folder that has failed is tried last for this long. Merges may free space in it meanwhile.
+const AVOIDED_FOR: Duration = Duration::from_secs(30);
+/// A parent folder with less free space than this is tried last too.
 const NEARLY_FULL: u64 = 1 << 20;
 
 /// Takes a warning's kind and its text.
@@ -39,7 +42,7 @@ struct Parent {
 
 #[derive(Default)]
 struct ParentState {
-    claim: Option<Claim>,
+    owned: Option<OwnedFolder>,
     failed: Option<Instant>,
 }
 
@@ -85,15 +88,11 @@ impl Scratch {
         self.in_some_parent(name, None, |_, path| self.disk().create_dir_all(&path).map(|()| path))
     }
 
-    pub(crate) fn create(&self, name: &'static str) -> Result<ScratchWriter> {
-        self.in_some_parent(name, None, |parent, path| self.create_at(parent, name, path))
-    }
-
-    fn create_at(&self, parent: usize, name: &'static str, path: PathBuf) -> Result<ScratchWriter> {
-        let out = self.disk().create(&path)?;
-        self.0.parents[parent].first_file.call_once(|| self.warn_if_in_memory(parent));
-        let file = ScratchFile { scratch: self.clone(), path, len: 0, has_own_folder: false };
-        Ok(ScratchWriter { out, file, parent, name })
+    /// Makes a new file whose name ends in `name`.
+    pub fn create(&self, name: &'static str) -> Result<ScratchWriter> {
+        self.in_some_parent(name, None, |parent, path| {
+            ScratchWriter::create(self, parent, name, path)
+        })
     }
 
     /// Offers `make` a new path in one parent after another, until it succeeds. `failed` is a parent
@@ -110,10 +109,7 @@ impl Scratch {
         order.sort_by_cached_key(|&parent| parents[parent].is_doubtful());
         for parent in order {
             if let Some((tried, error)) = &failed {
-                parents[*tried].state().failed = Some(Instant::now());
-                let path = parents[*tried].path.display();
-                let text = format!("the scratch folder {path} is passed over: {error}");
-                (self.0.warn)(&format!("scratch {path}"), &text);
+                self.avoid(*tried, error);
             }
             let folder = parents[parent].folder(self.disk());
             match folder.and_then(|folder| make(parent, folder.join(format!("{turn}-{name}")))) {
@@ -122,6 +118,16 @@ impl Scratch {
             }
         }
         Err(failed.expect("there is a parent, and it has failed").1)
+    }
+
+    fn avoid(&self, parent: usize, error: &Error) {
+        let parent = &self.0.parents[parent];
+        parent.state().failed = Some(Instant::now());
+        if self.0.parents.len() > 1 {
+            let path = parent.path.display();
+            let text = format!("the scratch folder {path} is passed over: {error}");
+            (self.0.warn)(&format!("scratch {path}"), &text);
+        }
     }
 
     fn warn_if_in_memory(&self, parent: usize) {
@@ -142,7 +148,7 @@ fn clear_dead_runs(disk: &Disk, parent: &Path) {
     let is_id = |id: &str| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
     for name in disk.list(parent).unwrap_or_default() {
         if name.to_str().and_then(|name| name.strip_prefix(FOLDER_PREFIX)).is_some_and(is_id) {
-            Claim::clear(disk, &parent.join(name));
+            OwnedFolder::clear(disk, &parent.join(name));
         }
     }
 }
@@ -153,121 +159,29 @@ impl Parent {
     }
 
     fn folder(&self, disk: &Disk) -> Result<PathBuf> {
-        let claim = &mut self.state().claim;
+        let owned = &mut self.state().owned;
         // Cleaners of /tmp, and people, remove folders from under a running job.
-        if let Some(claim) = claim.as_ref().filter(|claim| claim.folder().exists()) {
-            return Ok(claim.folder().to_owned());
+        if let Some(owned) = owned.as_ref().filter(|owned| owned.folder().exists()) {
+            return Ok(owned.folder().to_owned());
         }
         let folder = self.path.join(format!("{FOLDER_PREFIX}{:016x}", fastrand::u64(..)));
-        *claim = Some(Claim::create(disk, &folder)?);
+        *owned = Some(OwnedFolder::create(disk, &folder)?);
         Ok(folder)
     }
 
     fn is_doubtful(&self) -> bool {
         let free =
             rustix::fs::statvfs(&self.path).map(|it| it.f_bavail.saturating_mul(it.f_frsize));
-        self.state().failed.is_some_and(|at| at.elapsed() < REST)
+        self.state().failed.is_some_and(|at| at.elapsed() < AVOIDED_FOR)
             || free.is_ok_and(|free| free < NEARLY_FULL)
     }
 }
 
 impl Drop for Folders {
     fn drop(&mut self) {
-        for claim in self.parents.iter().filter_map(|parent| parent.state().claim.take()) {
+        for owned in self.parents.iter().filter_map(|parent| parent.state().owned.take()) {
             // If this fails, the next run clears it.
-            let _ = self.disk.remove_dir_all(claim.folder());
+            let _ = self.disk.remove_dir_all(owned.folder());
         }
-    }
-}
-
-/// A finished scratch file, removed on drop.
-pub(crate) struct ScratchFile {
-    scratch: Scratch,
-    path: PathBuf,
-    len: u64,
-    has_own_folder: bool,
-}
-
-impl ScratchFile {
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// Gives the file another name, within its file system or not.
-    pub fn move_to(&self, to: &Path) -> Result<()> {
-        let disk = self.scratch.disk();
-        match disk.rename(&self.path, to) {
-            Err(error) if error.io_kind() == Some(io::ErrorKind::CrossesDevices) => {
-                disk.copy(&self.path, to)
-            }
-            outcome => outcome,
-        }
-    }
-
-    /// Moves it to `name` in a new `folder` beside it, which goes when the file does.
-    pub fn move_into(&mut self, folder: &str, name: &str) -> Result<()> {
-        let folder = self.path.with_file_name(folder);
-        self.scratch.disk().create_dir_all(&folder)?;
-        self.scratch.disk().rename(&self.path, &folder.join(name))?;
-        (self.path, self.has_own_folder) = (folder.join(name), true);
-        Ok(())
-    }
-}
-
-impl Drop for ScratchFile {
-    fn drop(&mut self) {
-        self.scratch.0.used.fetch_sub(self.len, Relaxed);
-        // It may have been moved away. If it is stuck, it goes with the rest of the scratch.
-        let _ = match self.path.parent().filter(|_| self.has_own_folder) {
-            Some(folder) => self.scratch.disk().remove_dir_all(folder),
-            None => self.scratch.disk().remove_file(&self.path),
-        };
-    }
-}
-
-/// A scratch file being written. If its parent fills up, it moves to another.
-pub(crate) struct ScratchWriter {
-    out: FileWriter,
-    file: ScratchFile,
-    parent: usize,
-    name: &'static str,
-}
-
-impl ScratchWriter {
-    pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        let Err(error) = self.write(bytes) else { return Ok(()) };
-        let scratch = &self.file.scratch;
-        *self = scratch.in_some_parent(self.name, Some((self.parent, error)), |parent, path| {
-            let mut moved = scratch.create_at(parent, self.name, path)?;
-            self.copy_to(&mut moved)?;
-            moved.write(bytes).map(|()| moved)
-        })?;
-        Ok(())
-    }
-
-    pub fn finish(self) -> ScratchFile {
-        self.file
-    }
-
-    fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.out.write_all(bytes).map_err(|cause| self.out.error(cause))?;
-        let (folders, len) = (&self.file.scratch.0, bytes.len() as u64);
-        self.file.len += len;
-        folders.peak.fetch_max(folders.used.fetch_add(len, Relaxed) + len, Relaxed);
-        Ok(())
-    }
-
-    /// Leaves out what a failed write may have added.
-    fn copy_to(&self, other: &mut Self) -> Result<()> {
-        let ScratchFile { scratch, path, len, .. } = &self.file;
-        let unread = |cause| Error::io("read", path, cause);
-        let mut source = scratch.disk().open(path, 0).map_err(unread)?;
-        let mut buffer = vec![0; 256 << 10];
-        while other.file.len < *len {
-            let piece = (len - other.file.len).min(buffer.len() as u64) as usize;
-            source.read_exact(&mut buffer[..piece]).map_err(unread)?;
-            other.write(&buffer[..piece])?;
-        }
-        Ok(())
     }
 }

@@ -9,21 +9,21 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use rustix::fs::{Mode, OFlags};
 
+use crate::host::THIS_HOST;
 use crate::{Disk, Error, Result};
 
 const OWNER: &str = "owner-";
 
 /// A private folder, which nobody clears for as long as this value lasts.
-pub struct Claim {
+pub struct OwnedFolder {
     folder: PathBuf,
     lock: File,
 }
 
-/// What became of a folder that [`Claim::clear`] looked at.
+/// What became of a folder that [`OwnedFolder::clear`] looked at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clearing {
     Cleared,
@@ -32,7 +32,7 @@ pub enum Clearing {
     OwnedElsewhere,
 }
 
-impl Claim {
+impl OwnedFolder {
     /// Makes `folder`, which must be new, and its parents.
     pub fn create(disk: &Disk, folder: &Path) -> Result<Self> {
         // Another run may clear the folder or its parent in the moment when it is still empty.
@@ -54,7 +54,7 @@ impl Claim {
             open(folder).map_err(|cause| Error::io("open", folder, cause)).and_then(|lock| {
                 // Where there are no locks nobody else gets one either, so the folder is never cleared.
                 let _ = lock.lock();
-                disk.create(&folder.join(HERE.owner_name()))?;
+                disk.write(&folder.join(owner_mark()), &[])?;
                 Ok(Self { folder: folder.to_owned(), lock })
             });
         owned.inspect_err(|_| drop(fs::remove_dir(folder)))
@@ -66,8 +66,8 @@ impl Claim {
 
     /// Leaves the folder for a later run to clear, on any host.
     pub fn disown(&self, disk: &Disk) {
-        // If this fails, it is still cleared from this host.
-        let _ = disk.remove_file(&self.folder.join(HERE.owner_name()));
+        // If this fails, a later run on this host can still clear the folder.
+        let _ = disk.remove_file(&self.folder.join(owner_mark()));
     }
 
     /// Removes a folder that [`Self::create`] made, if it is this user's and its owner has ended.
@@ -80,10 +80,10 @@ impl Claim {
             return Clearing::InUse;
         };
         let is_cleared = match disk.list(folder) {
-            Ok(names) if names.iter().any(|name| HERE.is_foreign_owner(name)) => {
+            Ok(names) if names.iter().any(is_foreign_mark) => {
                 return Clearing::OwnedElsewhere;
             }
-            // Another host may be about to sign it, and then this fails.
+            // Another host may be about to mark it as its own, and then the removal fails.
             Ok(names) if names.is_empty() => fs::remove_dir(folder).is_ok(),
             Ok(_) => disk.remove_dir_all(folder).is_ok(),
             Err(_) => false,
@@ -92,8 +92,8 @@ impl Claim {
     }
 }
 
-/// A child that is just being started holds a copy of the descriptor, so closing is not enough.
-impl Drop for Claim {
+/// A child process that is being started holds a copy of the descriptor, so closing would not unlock.
+impl Drop for OwnedFolder {
     fn drop(&mut self) {
         let _ = self.lock.unlock();
     }
@@ -104,29 +104,14 @@ fn open(folder: &Path) -> io::Result<File> {
     Ok(rustix::fs::open(folder, flags, Mode::empty())?.into())
 }
 
-/// Containers on one kernel share their boot, and a machine keeps its host across a restart.
-struct Machine {
-    host: String,
-    boot: String,
+/// The name of the file that marks a folder as owned from this machine.
+fn owner_mark() -> String {
+    format!("{OWNER}{}-{}", THIS_HOST.name, THIS_HOST.boot)
 }
 
-static HERE: LazyLock<Machine> = LazyLock::new(|| {
-    let name = rustix::system::uname().nodename().to_bytes().to_vec();
-    let host = [name, fs::read("/etc/machine-id").unwrap_or_default()].concat();
-    let boot = fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_else(|_| host.clone());
-    let [host, boot] = [host, boot].map(|id| format!("{:08x}", crc32fast::hash(&id)));
-    Machine { host, boot }
-});
-
-impl Machine {
-    fn owner_name(&self) -> String {
-        format!("{OWNER}{}-{}", self.host, self.boot)
-    }
-
-    fn is_foreign_owner(&self, name: &OsString) -> bool {
-        let owner = name.to_str().and_then(|name| name.strip_prefix(OWNER)?.split_once('-'));
-        owner.is_some_and(|(host, boot)| host != self.host && boot != self.boot)
-    }
+fn is_foreign_mark(name: &OsString) -> bool {
+    let owner = name.to_str().and_then(|name| name.strip_prefix(OWNER)?.split_once('-'));
+    owner.is_some_and(|(host, boot)| host != THIS_HOST.name && boot != THIS_HOST.boot)
 }
 
 #[cfg(test)]
@@ -137,12 +122,12 @@ mod tests {
     fn a_folder_is_cleared_only_when_its_owner_is_known_to_be_gone() {
         let (parent, disk) = (tempfile::tempdir().unwrap(), Disk::default());
         let folder = parent.path().join("run");
-        let claim = Claim::create(&disk, &folder).unwrap();
-        assert_eq!(Claim::clear(&disk, &folder), Clearing::InUse);
-        drop(claim);
-        assert_eq!(Claim::clear(&disk, &folder), Clearing::Cleared);
+        let owned = OwnedFolder::create(&disk, &folder).unwrap();
+        assert_eq!(OwnedFolder::clear(&disk, &folder), Clearing::InUse);
+        drop(owned);
+        assert_eq!(OwnedFolder::clear(&disk, &folder), Clearing::Cleared);
 
-        let Machine { host, boot } = &*HERE;
+        let (host, boot) = (&THIS_HOST.name, &THIS_HOST.boot);
         for (owner, expected) in [
             (format!("{OWNER}{host}-earlier"), Clearing::Cleared),
             (format!("{OWNER}container-{boot}"), Clearing::Cleared),
@@ -151,7 +136,7 @@ mod tests {
         ] {
             fs::create_dir(&folder).unwrap();
             fs::write(folder.join(owner), "").unwrap();
-            assert_eq!(Claim::clear(&disk, &folder), expected);
+            assert_eq!(OwnedFolder::clear(&disk, &folder), expected);
             assert_eq!(folder.exists(), expected != Clearing::Cleared);
         }
     }

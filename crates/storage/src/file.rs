@@ -1,0 +1,89 @@
+//! Open files.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::{Error, ReadAt, Result, WriteFile};
+
+/// An unbuffered file being written. Only [`Self::close`] keeps it: dropping it discards the file, so
+/// no file can be used whose close was not checked.
+#[must_use = "the file is discarded unless it is closed"]
+pub struct FileWriter {
+    file: Box<dyn WriteFile>,
+    path: PathBuf,
+}
+
+impl FileWriter {
+    pub(crate) fn new(file: Box<dyn WriteFile>, path: &Path) -> Self {
+        Self { file, path: path.to_owned() }
+    }
+
+    pub(crate) fn as_file(&self) -> Option<&File> {
+        self.file.as_file()
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Names this file in an error that writing to it gave.
+    pub fn error(&self, cause: io::Error) -> Error {
+        Error::io("write", &self.path, cause)
+    }
+
+    pub fn sync(&mut self) -> Result<()> {
+        self.file.sync().map_err(|cause| self.error(cause))
+    }
+
+    /// Writes the last of the file, and closes it.
+    pub fn close_with(mut self, bytes: &[u8]) -> Result<()> {
+        self.write_all(bytes).map_err(|cause| self.error(cause))?;
+        self.close()
+    }
+
+    pub fn close(self) -> Result<()> {
+        self.file.close().map_err(|cause| Error::io("write", &self.path, cause))
+    }
+}
+
+impl Write for FileWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+/// An unbuffered file being read.
+pub struct FileReader {
+    file: Box<dyn ReadAt>,
+    offset: u64,
+}
+
+impl FileReader {
+    pub(crate) fn new(file: Box<dyn ReadAt>, offset: u64) -> Self {
+        Self { file, offset }
+    }
+}
+
+impl io::Read for FileReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.file.read_at(buffer, self.offset)?;
+        self.offset += len as u64;
+        Ok(len)
+    }
+}
+
+impl io::Seek for FileReader {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.offset = match to {
+            io::SeekFrom::Start(offset) => offset,
+            io::SeekFrom::Current(step) => self.offset.saturating_add_signed(step),
+            io::SeekFrom::End(_) => return Err(io::ErrorKind::Unsupported.into()),
+        };
+        Ok(self.offset)
+    }
+}

@@ -1,0 +1,234 @@
+//! Writing a file beside its target, and then putting it in the target's place whole.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, fchown};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use crate::host::THIS_HOST;
+use crate::local::LocalFile;
+use crate::{Disk, Error, FileWriter, Result};
+
+/// The next contents of a file. Until [`Self::commit`] succeeds the target is as it was, and
+/// dropping this value removes the draft. Writes are not buffered.
+///
+/// A link is followed, and the file that is replaced passes on its owner and permissions. A device
+/// or a pipe cannot be replaced, so it is written directly.
+#[must_use = "nothing is replaced until `commit`"]
+pub struct Replacement {
+    out: FileWriter,
+    /// The path that the caller gave, which messages name.
+    target: PathBuf,
+    draft: Option<Draft>,
+}
+
+struct Draft {
+    disk: Disk,
+    path: PathBuf,
+    /// The target, with links followed.
+    destination: PathBuf,
+    /// Tells other processes that the draft's writer is alive.
+    _lock: Option<File>,
+}
+
+impl Disk {
+    /// Begins to replace or create `target`. Drafts that killed processes left beside it are removed.
+    pub fn replace(&self, target: &Path) -> Result<Replacement> {
+        Replacement::begin(self, target).map_err(|cause| Error::io("write", target, cause))
+    }
+
+    /// Replaces or creates `target`, so that it holds `bytes`.
+    pub fn replace_with(&self, target: &Path, bytes: &[u8]) -> Result<()> {
+        let mut replacement = self.replace(target)?;
+        replacement.write_all(bytes).map_err(|cause| replacement.error(cause))?;
+        replacement.commit()
+    }
+}
+
+impl Replacement {
+    fn begin(disk: &Disk, target: &Path) -> io::Result<Self> {
+        // Renaming would succeed over a file that the user may not write to, so it is opened first.
+        let existing = match File::options().append(true).open(target) {
+            Ok(file) => Some((file.metadata()?, file)),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
+            Err(cause) => return Err(cause),
+        };
+        let (old, destination) = match (existing, follow_links(target)) {
+            (Some((old, _)), Some(destination)) if old.is_file() => (Some(old), destination),
+            (None, Some(destination)) => (None, destination),
+            (Some((_, file)), _) => {
+                let out = FileWriter::new(Box::new(LocalFile::existing(file)), target);
+                return Ok(Self { out, target: target.to_owned(), draft: None });
+            }
+            (None, None) => return Err(io::ErrorKind::NotFound.into()),
+        };
+        let prefix = format!(".overhand-draft-{}-", THIS_HOST.name);
+        let path = destination.with_file_name(format!("{prefix}{:016x}", fastrand::u64(..)));
+        clear_dead_drafts(&path, &prefix);
+        let files = disk.files();
+        let file = if old.is_some() { files.create_private(&path) } else { files.create(&path) }?;
+        let lock = file.as_file().map(|file| lock_and_inherit(file, old.as_ref())).transpose()?;
+        let out = FileWriter::new(file, target);
+        let draft = Draft { disk: disk.clone(), path, destination, _lock: lock };
+        Ok(Self { out, target: target.to_owned(), draft: Some(draft) })
+    }
+
+    /// The file that a signal handler must remove, if it ends the process without dropping this.
+    pub fn draft(&self) -> Option<&Path> {
+        self.draft.as_ref().map(|draft| draft.path.as_path())
+    }
+
+    /// The open draft, for writing at offsets or setting its times.
+    pub fn as_file(&self) -> Option<&File> {
+        self.out.as_file()
+    }
+
+    /// Names the target in an error that writing gave.
+    pub fn error(&self, cause: io::Error) -> Error {
+        self.out.error(cause)
+    }
+
+    /// Closes the draft and renames it to the target. If there is a file to lose, the draft is
+    /// synced first, so that a crash leaves the old contents or the new.
+    pub fn commit(self) -> Result<()> {
+        let Self { mut out, target, draft } = self;
+        let Some(draft) = draft else { return out.close() };
+        if draft.destination.exists() {
+            out.sync()?;
+        }
+        out.close()?;
+        let renamed = draft.disk.files().rename(&draft.path, &draft.destination);
+        renamed.map_err(|cause| Error::io("replace", &target, cause))
+    }
+
+    /// Like [`Self::commit`], but returns false and changes nothing if the target exists.
+    pub fn commit_new(self) -> Result<bool> {
+        self.out.close()?;
+        self.draft.map_or(Ok(true), |draft| draft.disk.rename_new(&draft.path, &draft.destination))
+    }
+}
+
+impl Write for Replacement {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        // A committed draft is gone already. One that is stuck is cleared by a later run.
+        let _ = self.disk.files().remove_file(&self.path);
+    }
+}
+
+/// Where a chain of links ends, whether or not a file is there. `None` for a name of an open
+/// descriptor, such as `/dev/stdout`, whose file others may be writing to as well.
+fn follow_links(path: &Path) -> Option<PathBuf> {
+    const MAX_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        if path.starts_with("/proc") || path.starts_with("/dev/fd") {
+            return None;
+        }
+        match fs::read_link(&path) {
+            Ok(next) => path = path.parent()?.join(next),
+            Err(_) => break,
+        }
+    }
+    Some(path)
+}
+
+fn lock_and_inherit(draft: &File, old: Option<&Metadata>) -> io::Result<File> {
+    // Where there are no locks nobody else gets one either, so the draft is never cleared.
+    let _ = draft.lock();
+    if let Some(old) = old {
+        // Only root may give a file away. Anyone else can at most keep its group.
+        let _ = fchown(draft, Some(old.uid()), Some(old.gid()))
+            .or_else(|_| fchown(draft, None, Some(old.gid())));
+        draft.set_permissions(old.permissions())?;
+    }
+    draft.try_clone()
+}
+
+/// Removes the files beside `draft` that start with `prefix` and that no process has locked.
+fn clear_dead_drafts(draft: &Path, prefix: &str) {
+    /// Writing many files to one folder must not list it for each.
+    static LAST_CLEARED: Mutex<PathBuf> = Mutex::new(PathBuf::new());
+    let folder = draft.with_file_name(".");
+    let mut last = LAST_CLEARED.lock().unwrap_or_else(PoisonError::into_inner);
+    if std::mem::replace(&mut *last, folder.clone()) == folder {
+        return;
+    }
+    // A new, empty draft may be about to be locked.
+    let is_settled = |it: Metadata| {
+        let age = it.modified().ok().and_then(|time| time.elapsed().ok());
+        it.is_file() && (it.len() > 0 || age > Some(Duration::from_secs(60)))
+    };
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes())
+            && entry.metadata().is_ok_and(is_settled)
+            && File::open(entry.path()).is_ok_and(|draft| draft.try_lock_shared().is_ok())
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    fn count(folder: &Path) -> usize {
+        folder.read_dir().unwrap().count()
+    }
+
+    #[test]
+    fn the_target_changes_only_at_the_commit() {
+        let (folder, disk) = (tempfile::tempdir().unwrap(), Disk::default());
+        let (file, link) = (folder.path().join("file"), folder.path().join("link"));
+        fs::write(&file, "old").unwrap();
+        fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
+        symlink("file", &link).unwrap();
+        let begin = || {
+            let mut replacement = disk.replace(&link).unwrap();
+            replacement.write_all(b"new").unwrap();
+            replacement
+        };
+        drop(begin());
+        assert!(!begin().commit_new().unwrap());
+        assert_eq!((fs::read(&file).unwrap(), count(folder.path())), (b"old".to_vec(), 2));
+        begin().commit().unwrap();
+        assert_eq!((fs::read(&file).unwrap(), count(folder.path())), (b"new".to_vec(), 2));
+        assert!(link.is_symlink());
+        assert_eq!(file.metadata().unwrap().mode() & 0o777, 0o640);
+    }
+
+    #[test]
+    fn only_the_drafts_of_dead_writers_are_cleared() {
+        let (folder, disk) = (tempfile::tempdir().unwrap(), Disk::default());
+        let mut live = disk.replace(&folder.path().join("a")).unwrap();
+        live.write_all(b"live").unwrap();
+        let dead = live.draft().unwrap().with_extension("dead");
+        fs::write(&dead, "dead").unwrap();
+        let other = tempfile::tempdir().unwrap();
+        disk.replace_with(&other.path().join("b"), b"").unwrap();
+        disk.replace_with(&folder.path().join("b"), b"").unwrap();
+        assert!(!dead.exists());
+        live.commit().unwrap();
+    }
+
+    #[test]
+    fn a_device_is_written_directly() {
+        let replacement = Disk::default().replace(Path::new("/dev/null")).unwrap();
+        assert_eq!(replacement.draft(), None);
+        replacement.commit().unwrap();
+    }
+}
