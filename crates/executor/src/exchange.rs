@@ -149,7 +149,7 @@ impl<'a> Exchange<'a> {
         }
         self.staging.iter().for_each(|staging| staging.withdraw(map));
         if let Some(folder) = self.folder_of(map) {
-            // It may never have been made.
+            // The folder may never have been made.
             let _ = self.site.control().disk.remove_dir_all(&folder);
         }
     }

@@ -2,12 +2,13 @@
 //! runs where, and never sees a record.
 
 mod exchange;
+mod finished;
 mod folders;
 #[cfg(feature = "cluster")]
 mod http;
-mod line;
 mod local;
 mod rules;
+mod runner;
 mod running;
 mod schedule;
 #[cfg(feature = "cluster")]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use overhand_job::keys::{self, TransportKind};
-use overhand_job::{Control, Event, Job, Manifest, Plan, Side, Site, Staging};
+use overhand_job::{Control, Event, Job, Plan, Reused, Side, Site, Staging};
 use overhand_shuffle::Result;
 
 use crate::exchange::{Exchange, Route};
@@ -29,22 +29,18 @@ pub(crate) fn run(job: &Job, control: &Control) -> Result<Outcome> {
 
     let finished = staging.resume(job, &plan, control).and_then(|reused| {
         let done = run_tasks(&site, &staging, exchange, reused)?;
-        staging.commit(&plan, &done.manifests, &done.counters, control)?;
+        staging.commit(&plan, &done.outputs, &done.counters, control)?;
         Ok(done.counters)
     });
     let counters = finished.inspect_err(|error| staging.abandon(error, control))?;
     Ok(Outcome { plan, counters })
 }
 
-fn run_tasks(
-    site: &Site,
-    staging: &Staging,
-    exchange: Exchange,
-    reused: Vec<Manifest>,
-) -> Result<Done> {
+fn run_tasks(site: &Site, staging: &Staging, exchange: Exchange, reused: Reused) -> Result<Done> {
     let discard = |map| exchange.discard(map);
     let mut schedule = Schedule::new(site.plan(), exchange.is_in_place(), &discard);
     for manifest in reused {
+        let manifest = manifest?;
         if manifest.attempt.side == Side::Map {
             exchange.adopt(&manifest)?;
         }

@@ -27,7 +27,7 @@ impl Drop for Running {
     }
 }
 
-/// For a thread that the system has refused.
+/// The error for a thread that the system has refused.
 pub(crate) fn cannot_start(cause: io::Error) -> Error {
     Error::resource("start a task", cause)
 }

@@ -1,29 +1,16 @@
-//! A job's books: tells the coordinator how each attempt ended, counts, and decides when the job
-//! has failed. Where attempts run is its caller's business.
+//! A job's retries and accounting: tells the coordinator how each attempt ended, counts, and decides
+//! when the job has failed. The caller decides where attempts run.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use overhand_job::{Attempt, Counter, Counters, Manifest, Plan, Side};
 use overhand_shuffle::{Error, ErrorKind, Result};
 use overhand_transport::{Action, Coordinator, Verdict};
 
-use crate::line::News;
+pub(crate) use crate::finished::Done;
+use crate::finished::Finished;
 use crate::rules::rules;
-
-/// Every task, done.
-pub(crate) struct Done {
-    pub manifests: Vec<Manifest>,
-    pub counters: Counters,
-}
-
-impl Done {
-    /// `counters` are those from outside any attempt.
-    pub fn new(manifests: Vec<Manifest>, mut counters: Counters) -> Result<Self> {
-        manifests.iter().try_for_each(|manifest| counters.merge(&manifest.counters))?;
-        Ok(Self { manifests, counters })
-    }
-}
+use crate::runner::TaskUpdate;
 
 /// Whether another attempt would end the same way.
 pub(crate) fn is_final(error: &Error) -> bool {
@@ -40,12 +27,12 @@ pub(crate) fn count(counters: &mut Counters, attempt: Attempt, map: Counter, red
 
 pub(crate) struct Schedule<'a> {
     pub coordinator: Coordinator,
-    /// The counts of attempts. Those within attempts are in their manifests.
+    /// What is counted outside any attempt, such as how many were launched.
     pub counters: Counters,
-    done: BTreeMap<(Side, u32), Manifest>,
-    /// For each task: how many attempts had started before its latest one did.
-    turns: BTreeMap<(Side, u32), u64>,
-    started: u64,
+    finished: Finished,
+    /// By side and task: when its latest attempt started, counted in attempts. 0 if none has.
+    start_order: [Vec<u32>; 2],
+    started: u32,
     /// Frees a map's output that nobody will ask for again.
     discard: &'a (dyn Fn(Attempt) + Sync),
 }
@@ -59,8 +46,8 @@ impl<'a> Schedule<'a> {
         Self {
             coordinator: Coordinator::new(plan.maps(), plan.reduces(), rules),
             counters: Counters::new(&plan.settings),
-            done: BTreeMap::new(),
-            turns: BTreeMap::new(),
+            finished: Finished::new(plan),
+            start_order: [plan.maps(), plan.reduces()].map(|tasks| vec![0; tasks as usize]),
             started: 0,
             discard,
         }
@@ -70,8 +57,8 @@ impl<'a> Schedule<'a> {
         let action = self.coordinator.next(slots)?;
         if let Action::Start(attempt) = action {
             count(&mut self.counters, attempt, Counter::LaunchedMaps, Counter::LaunchedReduces);
-            self.turns.insert((attempt.side, attempt.task), self.started);
             self.started += 1;
+            self.start_order[attempt.side as usize][attempt.task as usize] = self.started;
         }
         Some(action)
     }
@@ -80,28 +67,28 @@ impl<'a> Schedule<'a> {
     pub fn reuse(&mut self, manifest: Manifest, host: String) -> Result<()> {
         let (attempt, run_time) = (manifest.attempt, Duration::ZERO);
         count(&mut self.counters, attempt, Counter::ReusedMaps, Counter::ReusedReduces);
-        self.hear(News::Succeeded { attempt, manifest, host, run_time })
+        self.apply(TaskUpdate::Succeeded { attempt, manifest, host, run_time })
     }
 
     /// An error is the end of the job.
-    pub fn hear(&mut self, news: News) -> Result<()> {
-        match news {
-            News::Copied(reducer) => self.coordinator.copy_finished(reducer),
-            News::FetchFailed { map, is_lost, cause } => {
+    pub fn apply(&mut self, update: TaskUpdate) -> Result<()> {
+        match update {
+            TaskUpdate::Copied(reducer) => self.coordinator.copy_finished(reducer),
+            TaskUpdate::FetchFailed { map, is_lost, cause } => {
                 let verdict = match is_lost {
                     true => self.coordinator.output_lost(map),
                     false => self.coordinator.fetch_failed(map),
                 };
                 self.after_loss(map, verdict, unfetchable(map, &cause))?;
             }
-            News::Succeeded { attempt, manifest, host, run_time } => {
+            TaskUpdate::Succeeded { attempt, manifest, host, run_time } => {
                 match attempt.side {
                     Side::Map => self.coordinator.map_succeeded(attempt, &host, run_time),
                     Side::Reduce => self.coordinator.reduce_succeeded(attempt),
                 }
-                self.done.insert((attempt.side, attempt.task), manifest);
+                self.finished.insert(&manifest)?;
             }
-            News::Failed { attempt, error } => self.failed(attempt, error)?,
+            TaskUpdate::Failed { attempt, error } => self.failed(attempt, error)?,
         }
         Ok(())
     }
@@ -115,13 +102,15 @@ impl<'a> Schedule<'a> {
         count(&mut self.counters, attempt, Counter::FailedMaps, Counter::FailedReduces);
         let verdict = match error.cause() {
             _ if is_final(&error) => Verdict::Exhausted,
-            // Also for a fetched copy, which a wrong length in the map's index spoils every time.
+            // The map runs again even if the damage is in a fetched copy: a wrong length in the
+            // map's index would spoil every copy.
             ErrorKind::Damaged { maps, .. } if attempt.side == Side::Reduce && maps.len() == 1 => {
                 self.coordinator.killed(attempt);
                 // The reducer may have been reading an output that has been replaced since.
-                let turn = |side, task| self.turns.get(&(side, task));
-                let is_news = turn(Side::Map, maps.start) < turn(Side::Reduce, attempt.task);
-                let map = self.coordinator.output_of(maps.start).filter(|_| is_news);
+                let started = |side: Side, task| self.start_order[side as usize].get(task as usize);
+                let is_current =
+                    started(Side::Map, maps.start) < started(Side::Reduce, attempt.task);
+                let map = self.coordinator.output_of(maps.start).filter(|_| is_current);
                 let Some(map) = map else { return Ok(()) };
                 let verdict = self.coordinator.output_lost(map);
                 return self.after_loss(map, verdict, error);
@@ -140,6 +129,6 @@ impl<'a> Schedule<'a> {
     }
 
     pub fn finish(self) -> Result<Done> {
-        Done::new(self.done.into_values().collect(), self.counters)
+        self.finished.into_done(&self.counters)
     }
 }

@@ -1,7 +1,8 @@
 //! The threads of a local job.
 //!
-//! No thread is in charge. Whichever has news enters it in the books and starts what is then due,
-//! so one that ends a task goes straight on to the next, and short tasks cost no wake-ups.
+//! There is no coordinating thread. A thread whose task has an update applies it to the schedule
+//! and starts what is then due. So it goes straight on to its next task, and short tasks cost no
+//! wake-ups.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
@@ -12,7 +13,7 @@ use overhand_shuffle::{Error, Result};
 use overhand_transport::{Action, CompletionLog};
 
 use crate::exchange::Exchange;
-use crate::line::{Line, News};
+use crate::runner::{AttemptRunner, TaskUpdate};
 use crate::running::{Running, cannot_start};
 use crate::schedule::Schedule;
 
@@ -24,10 +25,10 @@ pub(crate) fn run<'a>(
     schedule: Schedule<'a>,
 ) -> Result<Schedule<'a>> {
     let log = schedule.coordinator.log().clone();
-    let books = Mutex::new(Books { schedule, running: Running::default(), end: None });
-    let threads = Threads { site, staging, exchange, log, books };
+    let state = Mutex::new(State { schedule, running: Running::default(), end: None });
+    let threads = Threads { site, staging, exchange, log, state };
     thread::scope(|scope| threads.spawn(scope, threads.due_after(None)));
-    let Books { schedule, end, .. } = threads.books.into_inner().expect(NO_PANIC);
+    let State { schedule, end, .. } = threads.state.into_inner().expect(NO_PANIC);
     end.expect("a job that has not ended has a task running").map(|()| schedule)
 }
 
@@ -38,17 +39,17 @@ struct Threads<'a> {
     staging: &'a Staging,
     exchange: &'a Exchange<'a>,
     log: CompletionLog,
-    books: Mutex<Books<'a>>,
+    state: Mutex<State<'a>>,
 }
 
-struct Books<'a> {
+struct State<'a> {
     schedule: Schedule<'a>,
     running: Running,
     end: Option<Result<()>>,
 }
 
-impl Books<'_> {
-    /// The first end counts, and stops every task.
+impl State<'_> {
+    /// Ends the job and stops every task. If the job has ended already, that result stands.
     fn close(&mut self, end: Result<()>) {
         self.end.get_or_insert(end);
         self.running = Running::default();
@@ -60,79 +61,83 @@ impl Threads<'_> {
         for task in tasks {
             let thread = thread::Builder::new().name("task".into());
             if let Err(cause) = thread.spawn_scoped(scope, move || self.work(scope, task)) {
-                self.books.lock().expect(NO_PANIC).close(Err(cannot_start(cause)));
+                self.state.lock().expect(NO_PANIC).close(Err(cannot_start(cause)));
             }
         }
     }
 
     fn work<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>, first: Task) {
-        let tell = &|news| self.spawn(scope, self.due_after(Some(news)));
+        let send = &|update| self.spawn(scope, self.due_after(Some(update)));
         let mut next = Some(first);
         while let Some(task) = next {
             let attempt = task.attempt();
-            let run = AssertUnwindSafe(|| Line { task, log: &self.log, tell }.run(self.exchange));
-            // An attempt catches its own panics, but not those of an observer who hears of its end.
-            let news = catch_unwind(run)
-                .unwrap_or_else(|panic| News::Failed { attempt, error: Error::from_panic(panic) });
-            // The task's folder goes before its slot is given to another.
-            let mut due = self.due_after(Some(self.settle(news)));
+            let run = AssertUnwindSafe(|| {
+                AttemptRunner { task, log: &self.log, send }.run(self.exchange)
+            });
+            // An attempt catches its own panics, but not those of an observer of its end.
+            let update = catch_unwind(run).unwrap_or_else(|panic| TaskUpdate::Failed {
+                attempt,
+                error: Error::from_panic(panic),
+            });
+            // The task's scratch folder is gone by now, before another task gets its slot.
+            let mut due = self.due_after(Some(self.settle(update)));
             next = due.pop();
             self.spawn(scope, due);
         }
     }
 
-    /// The tasks that must start now.
-    fn due_after(&self, news: Option<News>) -> Vec<Task> {
-        let books = &mut *self.books.lock().expect(NO_PANIC);
-        if books.end.is_some() {
+    /// Applies `update`, and returns the tasks that must start now.
+    fn due_after(&self, update: Option<TaskUpdate>) -> Vec<Task> {
+        let state = &mut *self.state.lock().expect(NO_PANIC);
+        if state.end.is_some() {
             return Vec::new();
         }
-        self.advance(books, news).unwrap_or_else(|error| {
-            books.close(Err(error));
+        self.advance(state, update).unwrap_or_else(|error| {
+            state.close(Err(error));
             Vec::new()
         })
     }
 
-    fn advance(&self, books: &mut Books, news: Option<News>) -> Result<Vec<Task>> {
-        if let Some(news) = news {
-            news.ended().inspect(|&attempt| books.running.end(attempt));
-            books.schedule.hear(news)?;
+    fn advance(&self, state: &mut State, update: Option<TaskUpdate>) -> Result<Vec<Task>> {
+        if let Some(update) = update {
+            update.ended().inspect(|&attempt| state.running.end(attempt));
+            state.schedule.apply(update)?;
         }
         let mut due = Vec::new();
-        if books.schedule.coordinator.is_done() {
-            books.close(Ok(()));
+        if state.schedule.coordinator.is_done() {
+            state.close(Ok(()));
             return Ok(due);
         }
         self.site.control().cancel.check()?;
-        while let Some(action) = books.schedule.next(self.site.shares().slots) {
+        while let Some(action) = state.schedule.next(self.site.shares().slots) {
             match action {
                 Action::Start(attempt) => {
                     let task = self.site.task(attempt, self.staging.attempt_folder(attempt));
-                    books.running.add(&task);
+                    state.running.add(&task);
                     due.push(task);
                 }
-                Action::Preempt(attempt) => books.running.end(attempt),
+                Action::Preempt(attempt) => state.running.end(attempt),
             }
         }
         Ok(due)
     }
 
     /// Keeps what an attempt has left for a resume, or frees it if the attempt has failed.
-    fn settle(&self, mut news: News) -> News {
+    fn settle(&self, mut update: TaskUpdate) -> TaskUpdate {
         let control = self.site.control();
-        if let News::Succeeded { attempt, manifest, .. } = &news
+        if let TaskUpdate::Succeeded { attempt, manifest, .. } = &update
             && self.staging.is_resumable()
             && let Err(error) = self.staging.publish(manifest, &control.cancel)
         {
             if attempt.side == Side::Map {
                 self.exchange.discard(*attempt);
             }
-            news = News::Failed { attempt: *attempt, error };
+            update = TaskUpdate::Failed { attempt: *attempt, error };
         }
-        if let News::Failed { attempt, .. } = &news {
-            // It may never have been made.
+        if let TaskUpdate::Failed { attempt, .. } = &update {
+            // The folder may never have been made.
             let _ = control.disk.remove_dir_all(&self.staging.attempt_folder(*attempt));
         }
-        news
+        update
     }
 }

@@ -55,7 +55,7 @@ fn split_lines(bencher: Bencher, line_len: usize) {
     let (settings, context, format) =
         (Settings::new(), ReadContext::default(), TextInput::default());
     let files = input::list(&[file.path()], &settings, &context.disk).unwrap();
-    let splits = format.splits(&files, &settings, SplitRule::NewApi, &context).unwrap();
+    let splits = Vec::from(format.splits(&files, &settings, SplitRule::NewApi, &context).unwrap());
     bencher.counter(ItemsCount::new(RECORDS)).bench_local(|| {
         for split in &splits {
             let mut reader = format.open(split, &context).unwrap();

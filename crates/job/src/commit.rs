@@ -47,6 +47,22 @@ pub struct Checksums {
     pub(crate) covers_segments: bool,
 }
 
+/// All that a commit needs of a [`Manifest`]: small enough to keep for every task.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TaskOutput {
+    pub attempt: Attempt,
+    /// [`Checksums::output_listing`], if the manifest was published.
+    listing: Option<u32>,
+}
+
+impl Manifest {
+    /// `None` if the attempt left nothing for the job's output.
+    pub fn output(&self) -> Option<TaskOutput> {
+        let listing = self.checksums.map(|sums| sums.output_listing);
+        self.has_output.then_some(TaskOutput { attempt: self.attempt, listing })
+    }
+}
+
 impl Stored for Manifest {
     const KIND: &'static str = "manifest";
     const VERSION: u32 = 1;
@@ -157,15 +173,13 @@ impl Staging {
     }
 
     /// Whether this machine sees all that a published attempt left for the output, at full length.
-    pub fn shows_output(&self, manifest: &Manifest, cancel: &Cancel) -> Result<bool> {
-        let Some(sums) = manifest.checksums.filter(|_| manifest.has_output) else {
-            return Ok(true);
-        };
-        let folder = self.attempt_folder(manifest.attempt);
+    pub fn shows_output(&self, output: TaskOutput, cancel: &Cancel) -> Result<bool> {
+        let Some(expected) = output.listing else { return Ok(true) };
+        let folder = self.attempt_folder(output.attempt);
         match tree::checksum(&self.disk, &folder, false, cancel) {
             // A name may show before its file does.
             Err(error) if error.io_kind() == Some(io::ErrorKind::NotFound) => Ok(false),
-            listing => Ok(listing? == sums.output_listing && self.disk.status(&folder).is_ok()),
+            listing => Ok(listing? == expected && self.disk.status(&folder).is_ok()),
         }
     }
 
@@ -185,7 +199,7 @@ impl Staging {
     pub fn commit(
         &self,
         plan: &Plan,
-        done: &[Manifest],
+        outputs: &[TaskOutput],
         counters: &Counters,
         control: &Control,
     ) -> Result<()> {
@@ -193,9 +207,9 @@ impl Staging {
         self.disk.create_dir_all(&gathered)?;
         // A resumable job may yet be killed, so its tasks keep their files.
         let gather = if self.is_resumable { tree::link } else { tree::move_into };
-        for manifest in done.iter().filter(|manifest| manifest.has_output) {
+        for output in outputs {
             control.cancel.check()?;
-            let folder = self.attempt_folder(manifest.attempt);
+            let folder = self.attempt_folder(output.attempt);
             self.disk.status(&folder).map_err(|cause| Error::io("find", &folder, cause))?;
             gather(&self.disk, &folder, &gathered)?;
         }

@@ -22,13 +22,13 @@ mod task;
 mod total_order;
 mod tree;
 
-pub use commit::{Checksums, Manifest, Staging};
+pub use commit::{Checksums, Manifest, Staging, TaskOutput};
 pub use counters::{Counter, Counters};
 pub use event::{Control, Event, Observer, Phase, ScriptRun};
 pub use job::{Identity, Input, Job, KeyText, Mapper, Output, Partitioning, Reducer};
 pub use overhand_transport::{Attempt, OutputFiles, Side};
 pub use plan::{JobId, Plan, task_name};
-pub use resume::{Code, Facts, Fingerprint, ThisProgram};
+pub use resume::{Code, Facts, Fingerprint, Reused, ThisProgram};
 pub use settings::{Settings, keys};
 pub use shares::{Shares, map_output_codec};
 pub use stored::Stored;

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use overhand_shuffle::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::input::{self, ReadContext, Split};
+use crate::input::{self, ReadContext, Split, Splits};
 use crate::{
     Attempt, Control, Event, Job, Partitioning, Settings, Shares, Side, Staging, Stored, keys,
     total_order,
@@ -19,10 +19,10 @@ pub struct Plan {
     pub id: JobId,
     pub settings: Settings,
     /// One for each map, in input order.
-    pub splits: Vec<Split>,
+    pub splits: Splits,
     /// For a total order, the least key of each partition but the first.
     pub cuts: Vec<Vec<u8>>,
-    /// Absolute.
+    /// The output folder, as an absolute path.
     #[serde(with = "crate::input::any_path")]
     pub output: PathBuf,
 }
@@ -39,11 +39,11 @@ impl Plan {
             control.warn(&warning, &warning);
         }
         let context = read_context(control, Shares::record_max(&job.settings));
-        let mut splits = Vec::new();
+        let mut splits = Splits::default();
         for (number, input) in job.inputs.iter().enumerate() {
             let files = input::list(&input.paths, &job.settings, &control.disk)?;
             let own = input.format.splits(&files, &job.settings, job.api, &context)?;
-            splits.extend(own.into_iter().map(|split| Split { input: number, ..split }));
+            splits.extend(own.iter().map(|split| Split { input: number, ..split }));
         }
         let folder = &job.output.folder;
         let output =
@@ -54,11 +54,11 @@ impl Plan {
     /// For an executor that finds the splits itself.
     pub fn with_splits(
         job: &Job,
-        splits: Vec<Split>,
+        splits: impl Into<Splits>,
         output: PathBuf,
         control: &Control,
     ) -> Result<Self> {
-        let settings = job.settings.clone();
+        let (settings, splits) = (job.settings.clone(), splits.into());
         let mut plan = Self { id: JobId::new(), settings, splits, cuts: Vec::new(), output };
         if matches!(job.partitioning, Partitioning::TotalOrder) && plan.reduces() > 1 {
             plan.cuts = total_order::find_cuts(job, &plan, control)
@@ -67,7 +67,7 @@ impl Plan {
         Ok(plan)
     }
 
-    /// A mapper that fails on the sample has failed as a task does, and leaves what that would.
+    /// Reports a mapper's failure on the sample as a failed job, so that it can be replayed.
     fn report_failed_sample(&self, error: &Error, control: &Control) {
         if matches!(error.kind(), ErrorKind::Task { .. })
             && self.settings.or_default(&keys::EXECUTOR) != keys::ExecutorKind::Yarn
@@ -87,7 +87,7 @@ impl Plan {
     }
 
     pub fn input_bytes(&self) -> u64 {
-        self.splits.iter().map(Split::bytes).sum()
+        self.splits.bytes()
     }
 
     /// What a task works on, for a message.
@@ -98,7 +98,7 @@ impl Plan {
         let describe = |piece: &input::Piece| {
             format!("{}, bytes {}-{}", piece.path.display(), piece.start, piece.end())
         };
-        match self.splits[attempt.task as usize].pieces.as_slice() {
+        match self.splits.get(attempt.task as usize).pieces.as_slice() {
             [] => "no input".to_owned(),
             [only] => describe(only),
             [first, rest @ ..] => format!("{}, and {} more", describe(first), rest.len()),
@@ -117,7 +117,7 @@ pub(crate) fn read_context(control: &Control, record_max: usize) -> ReadContext 
     }
 }
 
-/// Shown as Hadoop's are: `job_1700000000000_0001`.
+/// A job's id, shown as Hadoop's are: `job_1700000000000_0001`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JobId {
     /// In milliseconds since 1970.

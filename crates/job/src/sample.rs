@@ -6,7 +6,7 @@ use std::sync::Arc;
 use overhand_formats::Writable;
 use overhand_shuffle::{Result, Sink};
 
-use crate::input::{InputFormat, Piece, ReadContext, RecordReader, Split};
+use crate::input::{InputFormat, Piece, ReadContext, RecordReader, Split, Splits};
 use crate::{Attempt, Control, Job, Plan, Site};
 
 const SEED: u64 = 0x6f76_6572_6861_6e64;
@@ -31,10 +31,10 @@ pub(crate) fn keys(job: &Job, plan: Arc<Plan>, control: &Control) -> Result<Vec<
     let mut kept = Reservoir { rng: rng.fork(), keys: Vec::new(), bytes: 0, halvings: 0 };
 
     let chosen = choose_splits(&plan.splits, &mut rng);
-    let chosen_bytes: u64 = chosen.iter().map(|&(map, _)| plan.splits[map].bytes()).sum();
+    let chosen_bytes: u64 = chosen.iter().map(|&(map, _)| plan.splits.bytes_of(map)).sum();
     let shares: usize = chosen.iter().map(|&(_, shares)| shares).sum();
     for (map, share) in chosen {
-        let split = &plan.splits[map];
+        let split = &plan.splits.get(map);
         let format = &*job.inputs[split.input].format;
         let task = site.task(Attempt::map(map as u32, 0), site.scratch().unique_path("sample")?);
         let (mut windows, quota) = if chosen_bytes <= BYTES {
@@ -64,8 +64,8 @@ pub(crate) fn keys(job: &Job, plan: Arc<Plan>, control: &Control) -> Result<Vec<
 }
 
 /// Splits at even steps through the input's bytes, each with how many of the steps fell in it.
-fn choose_splits(splits: &[Split], rng: &mut fastrand::Rng) -> Vec<(usize, usize)> {
-    let total: u64 = splits.iter().map(Split::bytes).sum();
+fn choose_splits(splits: &Splits, rng: &mut fastrand::Rng) -> Vec<(usize, usize)> {
+    let total = splits.bytes();
     if total <= BYTES && splits.len() <= SPLITS {
         return (0..splits.len()).map(|map| (map, 1)).collect();
     }

@@ -14,23 +14,23 @@ use crate::{Control, Job, Plan, Settings, Side, keys, machine};
 /// A larger ring would give fewer runs, but each would be slower to sort.
 const LARGEST_CHOSEN_RING: usize = 128 << 20;
 const SMALLEST_RING: usize = 256 << 10;
-/// A task's writer of runs, and the pipes to its script.
+/// Memory for a task's writer of runs, and for the pipes to its script.
 const TASK_BUFFERS: usize = 1 << 20;
 /// Past this many budgets of input, holding runs in memory saves too little.
 const INPUT_WORTH_HOLDING: u64 = 8;
-/// A fetched output of this length makes a file that is worth having on its own.
+/// A fetched output of this length may as well go straight to a file.
 const WORTH_A_FILE: u64 = 4 << 20;
 /// A record of this length fits the buffers that every task has.
 const ORDINARY_RECORD: usize = 256 << 10;
 /// The copies of a record that may be alive in a mapper or a reducer, its reader and its pipes.
 const RECORD_COPIES: usize = 4;
-/// A task's input or part file, a run that it writes and one that it reads, and one to spare.
+/// Descriptors for a task's input or part file, a run that it writes and one that it reads, and one to spare.
 const TASK_FILES: usize = 4;
-/// Two for each of the mergers that a reducer adds while it fetches.
+/// Two descriptors for each of the mergers that a reducer adds while it fetches.
 const MERGER_FILES: usize = 4;
-/// A fetcher's source and its copy.
+/// Descriptors for a fetcher's source and its copy.
 const FETCHER_FILES: usize = 2;
-/// The staging, listings, and the server's own and its ends of a connection.
+/// Descriptors for the staging folder, listings, and the shuffle server and its connections.
 const PROCESS_FILES: usize = 10;
 
 #[derive(Clone, Copy, Debug)]
@@ -47,9 +47,9 @@ pub struct Shares {
     /// How many fetchers a reducer may have.
     pub fetchers: usize,
     pub(crate) total: usize,
-    /// What one slot has for its ring or its merges...
+    /// What one slot has for its ring or its merges.
     slot: usize,
-    /// ...and for its reader, writer and codecs.
+    /// What one slot has for its reader, writer and codecs.
     buffers: usize,
     /// How many reducers may run at once.
     reducers: usize,
@@ -149,18 +149,23 @@ impl Shares {
         self.whole_slot().saturating_add(copies.saturating_mul(excess))
     }
 
-    /// The shares of a task whose records need all the memory that can be found for them.
+    /// The shares of a task that runs alone: a small ring leaves the rest to its records or decoder.
     pub(crate) fn alone(&self) -> Self {
         let slot = self.slot.min(self.total / 32).max(SMALLEST_RING);
         Self { ring: self.ring.min(slot), slot, ..*self }
     }
 
-    /// Two such records fit the budget and the margin that is promised with it.
+    /// The most that [`crate::Task::reserve`] can grant: to a task that runs alone, with a small ring.
+    pub fn max_reserve(&self) -> usize {
+        (self.total - self.cached_indexes).saturating_sub(self.alone().whole_slot())
+    }
+
+    /// The longest record of which two fit the budget and its promised margin.
     pub(crate) fn longest_within_budget(&self) -> usize {
         (self.total + self.total / 10 + (6 << 20)) / 2
     }
 
-    /// What a task with such records has for its merges.
+    /// What a task with records of up to `longest` bytes has for its merges.
     fn merge_memory(&self, side: Side, longest: usize) -> usize {
         let most = (self.total - self.cached_indexes).saturating_sub(self.buffers);
         (self.need(side, longest) - self.buffers).min(most).max(self.slot)
@@ -226,7 +231,7 @@ fn factor(settings: &Settings) -> usize {
     settings.value(&keys::IO_SORT_FACTOR).unwrap_or(usize::MAX)
 }
 
-/// Whoever sets one of these expects Hadoop's rules to the letter.
+/// A user who sets one of these keys expects Hadoop's rules to the letter.
 fn tunes_fetching(settings: &Settings) -> bool {
     let shares = [
         &keys::SHUFFLE_INPUT_BUFFER_PERCENT,
@@ -259,7 +264,7 @@ pub fn map_output_codec(settings: &Settings) -> Option<Codec> {
 /// For one task's reader of input, and the codecs that it needs however small its merges are.
 fn reader_and_codecs(plan: &Plan, in_place: bool) -> usize {
     let context = ReadContext::default();
-    let reader = plan.splits.iter().map(|split| context.reader_memory(split)).max().unwrap_or(0);
+    let reader = plan.splits.iter().map(|split| context.reader_memory(&split)).max().unwrap_or(0);
     // A reducer that fetches runs two mergers to disk and a fetcher at once.
     let (encoders, decoders) = if in_place { (1, 1) } else { (2, 3) };
     let codecs =

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::time::{Duration, Instant};
 
-use overhand_job::{Attempt, Counter, Manifest, Side};
+use overhand_job::{Attempt, Counter, Manifest, Reused, Side};
 use overhand_shuffle::{Error, Result};
 use overhand_transport::Action;
 
@@ -13,7 +13,7 @@ use super::message::{Command, Message, RemoteError};
 use super::relay::Mirror;
 use super::{Submission, link};
 use crate::exchange::file_host;
-use crate::line::News;
+use crate::runner::TaskUpdate;
 use crate::schedule::{Done, Schedule};
 
 /// How long the first worker waits for the others, so that the work is spread over all.
@@ -22,7 +22,7 @@ const GATHER_WITHIN: Duration = Duration::from_secs(10);
 /// How long workers get to stop their tasks and clean up.
 const FINISH_WITHIN: Duration = Duration::from_secs(10);
 
-pub fn run(job: Submission, reused: Vec<Manifest>, allocation: &str) -> Result<Done> {
+pub fn run(job: Submission, reused: Reused, allocation: &str) -> Result<Done> {
     // What lies on a node's own disks, its worker discards when the log says so.
     let discard = |map| job.staging.withdraw(map);
     let mut foreman = Foreman {
@@ -37,6 +37,7 @@ pub fn run(job: Submission, reused: Vec<Manifest>, allocation: &str) -> Result<D
         last_loss: "none has started".to_owned(),
     };
     for manifest in reused {
+        let manifest = manifest?;
         foreman.announce(&manifest);
         let host = file_host(job.plan, manifest.attempt);
         foreman.schedule.reuse(manifest, host)?;
@@ -133,13 +134,13 @@ impl Foreman<'_> {
                     // So that the worker forgets it too.
                     worker.unsent.push(Command::Stop(attempt));
                 }
-                if let News::Failed { attempt, error: RemoteError::WorthRetrying(_) } = news {
+                if let TaskUpdate::Failed { attempt, error: RemoteError::WorthRetrying(_) } = news {
                     self.failed_on.insert((attempt.side, attempt.task, line));
                 }
-                if let News::Succeeded { manifest, .. } = &news {
+                if let TaskUpdate::Succeeded { manifest, .. } = &news {
                     self.announce(manifest);
                 }
-                self.schedule.hear(self.mirror.pass_on(news))?;
+                self.schedule.apply(self.mirror.pass_on(news))?;
             }
             Message::Seen(seen) => self.mirror.show(seen),
             Message::Finished(_) => self.lose(line, "it stopped")?,
@@ -154,8 +155,9 @@ impl Foreman<'_> {
         self.last_loss = format!("the worker on {} was lost, as {cause}", worker.node);
         self.job.control.warn(&self.last_loss, &self.last_loss);
         for &attempt in &worker.running {
-            let news = self.mirror.pass_on(News::Failed { attempt, error: RemoteError::Cancelled });
-            self.schedule.hear(news)?;
+            let news =
+                self.mirror.pass_on(TaskUpdate::Failed { attempt, error: RemoteError::Cancelled });
+            self.schedule.apply(news)?;
         }
         if let Some(host) = worker.host.as_ref().filter(|_| self.job.plan.reduces() > 0) {
             let maps = self.schedule.coordinator.host_lost(host).len();
@@ -229,7 +231,7 @@ impl Foreman<'_> {
         }
         self.workers.clear();
         for attempt in self.mirror.running() {
-            self.mirror.pass_on(News::Failed { attempt, error: RemoteError::Cancelled });
+            self.mirror.pass_on(TaskUpdate::Failed { attempt, error: RemoteError::Cancelled });
         }
     }
 }

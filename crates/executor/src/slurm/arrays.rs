@@ -4,14 +4,15 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use overhand_job::{Attempt, Counter, Counters, Manifest, Side, Stored, keys};
+use overhand_job::{Attempt, Counter, Counters, Manifest, Reused, Side, Stored, keys};
 use overhand_shuffle::{Cancel, Error, Result};
 
 use super::message::{Message, RemoteError, Seen};
 use super::relay::Mirror;
 use super::round::{Ending, Round};
 use super::{Submission, VISIBLE_WITHIN, pause, wait_for};
-use crate::line::News;
+use crate::finished::Finished;
+use crate::runner::TaskUpdate;
 use crate::schedule::{Done, count};
 
 /// Slurm is asked after a quarter of the time so far, within these bounds.
@@ -23,7 +24,7 @@ const MAX_SLURM_SILENCE: Duration = Duration::from_secs(1800);
 /// How long elements get to clean up before their folder is removed.
 const LAST_WORDS_WITHIN: Duration = Duration::from_secs(3);
 
-pub fn run(job: Submission, reused: Vec<Manifest>) -> Result<Done> {
+pub fn run(job: Submission, reused: Reused) -> Result<Done> {
     let mut books = Books {
         job,
         mirror: Mirror::new(job.control),
@@ -33,6 +34,7 @@ pub fn run(job: Submission, reused: Vec<Manifest>) -> Result<Done> {
         newly_lost: BTreeMap::new(),
     };
     for manifest in reused {
+        let manifest = manifest?;
         let attempt = manifest.attempt;
         count(&mut books.counters, attempt, Counter::ReusedMaps, Counter::ReusedReduces);
         books.done.insert((attempt.side, attempt.task), manifest);
@@ -71,7 +73,9 @@ pub fn run(job: Submission, reused: Vec<Manifest>) -> Result<Done> {
         let text = format!("submitting the unfinished tasks again: {}", ending.account);
         job.control.warn(&text, &text);
     }
-    Done::new(books.done.into_values().collect(), books.counters)
+    let mut finished = Finished::new(job.plan);
+    books.done.values().try_for_each(|manifest| finished.insert(manifest))?;
+    finished.into_done(&books.counters)
 }
 
 struct Books<'a> {
@@ -147,7 +151,7 @@ impl Books<'_> {
             Ok(round.journals.are_finished().then_some(()))
         });
         for attempt in self.mirror.running() {
-            self.hear(News::Failed { attempt, error: RemoteError::Cancelled });
+            self.hear(TaskUpdate::Failed { attempt, error: RemoteError::Cancelled });
         }
         // Elements that are about to exit should not go into Slurm's accounts as cancelled.
         _ = pause(Duration::from_millis(200), &self.job.control.cancel);
@@ -177,20 +181,20 @@ impl Books<'_> {
         outcome
     }
 
-    fn hear(&mut self, news: News<RemoteError>) {
+    fn hear(&mut self, news: TaskUpdate<RemoteError>) {
         let counters = &mut self.counters;
         match self.mirror.pass_on(news) {
-            News::Succeeded { attempt, manifest, .. } => {
+            TaskUpdate::Succeeded { attempt, manifest, .. } => {
                 self.done.insert((attempt.side, attempt.task), manifest);
             }
-            News::Failed { attempt, error } if error.is_cancelled() => {
+            TaskUpdate::Failed { attempt, error } if error.is_cancelled() => {
                 count(counters, attempt, Counter::KilledMaps, Counter::KilledReduces);
             }
-            News::Failed { attempt, .. } => {
+            TaskUpdate::Failed { attempt, .. } => {
                 count(counters, attempt, Counter::FailedMaps, Counter::FailedReduces);
             }
-            News::FetchFailed { map, cause, .. } => _ = self.newly_lost.insert(map, cause),
-            News::Copied(_) => {}
+            TaskUpdate::FetchFailed { map, cause, .. } => _ = self.newly_lost.insert(map, cause),
+            TaskUpdate::Copied(_) => {}
         }
     }
 

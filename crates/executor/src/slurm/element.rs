@@ -16,7 +16,7 @@ use super::relay::Courier;
 use super::worker::{Post, not_visible};
 use super::{VISIBLE_WITHIN, journal, visible, wait_for};
 use crate::exchange::{Exchange, Route};
-use crate::line::{Line, News};
+use crate::runner::{AttemptRunner, TaskUpdate};
 use crate::schedule::is_final;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
@@ -107,7 +107,7 @@ impl<'a> Element<'a> {
                 let deadline = files_deadline.get_or_insert(Instant::now() + VISIBLE_WITHIN);
                 if wait_for(*deadline, cancel, look)?.is_none() {
                     let cause = format!("{} or its index has vanished", files.data.display());
-                    self.post.outbox.send(News::FetchFailed { map, is_lost: true, cause });
+                    self.post.outbox.send(TaskUpdate::FetchFailed { map, is_lost: true, cause });
                     missing += 1;
                 }
             }
@@ -138,13 +138,15 @@ impl<'a> Element<'a> {
             attempt = self.claim(attempt)?;
             attempts_left -= 1;
             let error = match self.run_attempt(attempt) {
-                News::Failed { error, .. } => error,
+                TaskUpdate::Failed { error, .. } => error,
                 success => {
                     self.post.outbox.send(success);
                     break;
                 }
             };
-            self.post.outbox.send(Message::News(News::Failed { attempt, error: (&error).into() }));
+            self.post
+                .outbox
+                .send(Message::News(TaskUpdate::Failed { attempt, error: (&error).into() }));
             if error.is_cancelled() {
                 self.post.control.cancel.check()?;
                 return Err(maps_must_run_again());
@@ -168,17 +170,17 @@ impl<'a> Element<'a> {
         }
     }
 
-    fn run_attempt(&self, attempt: Attempt) -> News {
+    fn run_attempt(&self, attempt: Attempt) -> TaskUpdate {
         let task = self.site.task(attempt, self.staging.attempt_folder(attempt));
         let cancel = task.cancel().clone();
         let tell = |news| {
             // Only the submitter can have a map run again, in its next round.
-            if matches!(news, News::FetchFailed { .. }) {
+            if matches!(news, TaskUpdate::FetchFailed { .. }) {
                 cancel.cancel();
             }
             self.post.outbox.send(news);
         };
-        let news = Line { task, log: &self.log, tell: &tell }.run(&self.exchange);
+        let news = AttemptRunner { task, log: &self.log, send: &tell }.run(&self.exchange);
         self.post.publish(&self.staging, news)
     }
 }

@@ -6,7 +6,7 @@ use overhand_shuffle::{Error, ErrorKind};
 use overhand_transport::Completion;
 use serde::{Deserialize, Serialize};
 
-use crate::line::News;
+use crate::runner::TaskUpdate;
 use crate::schedule::is_final;
 
 /// From a worker.
@@ -18,7 +18,7 @@ pub enum Message {
         host: Option<String>,
         slots: usize,
     },
-    News(News<RemoteError>),
+    News(TaskUpdate<RemoteError>),
     /// An element can do no more about this error, which ends the job.
     GaveUp(RemoteError),
     Seen(Seen),
@@ -82,21 +82,25 @@ impl From<RemoteError> for Error {
     }
 }
 
-impl From<News> for Message {
-    fn from(news: News) -> Self {
+impl From<TaskUpdate> for Message {
+    fn from(news: TaskUpdate) -> Self {
         Self::News(news.map_error(|error| (&error).into()))
     }
 }
 
-impl<E> News<E> {
-    pub fn map_error<F>(self, convert: impl FnOnce(E) -> F) -> News<F> {
+impl<E> TaskUpdate<E> {
+    pub fn map_error<F>(self, convert: impl FnOnce(E) -> F) -> TaskUpdate<F> {
         match self {
             Self::Succeeded { attempt, manifest, host, run_time } => {
-                News::Succeeded { attempt, manifest, host, run_time }
+                TaskUpdate::Succeeded { attempt, manifest, host, run_time }
             }
-            Self::Failed { attempt, error } => News::Failed { attempt, error: convert(error) },
-            Self::Copied(reducer) => News::Copied(reducer),
-            Self::FetchFailed { map, is_lost, cause } => News::FetchFailed { map, is_lost, cause },
+            Self::Failed { attempt, error } => {
+                TaskUpdate::Failed { attempt, error: convert(error) }
+            }
+            Self::Copied(reducer) => TaskUpdate::Copied(reducer),
+            Self::FetchFailed { map, is_lost, cause } => {
+                TaskUpdate::FetchFailed { map, is_lost, cause }
+            }
         }
     }
 }

@@ -69,8 +69,8 @@ pub(crate) fn run(job: &Job, control: &Control) -> Result<Outcome> {
             Ok(allocation) => allocation::run(job, reused, &allocation)?,
             Err(_) => arrays::run(job, reused)?,
         };
-        visible::wait_for_output(&staging, &done.manifests, VISIBLE_WITHIN, &control.cancel)?;
-        staging.commit(&plan, &done.manifests, &done.counters, control)?;
+        visible::wait_for_output(&staging, &done.outputs, VISIBLE_WITHIN, &control.cancel)?;
+        staging.commit(&plan, &done.outputs, &done.counters, control)?;
         Ok(done.counters)
     });
     let counters = finished.inspect_err(|error| staging.abandon(error, control))?;

@@ -21,7 +21,7 @@ use super::worker::Post;
 use super::{VISIBLE_WITHIN, visible};
 use crate::exchange::{Exchange, Route};
 use crate::http::Endpoint;
-use crate::line::Line;
+use crate::runner::AttemptRunner;
 use crate::running::{Running, cannot_start};
 
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(1);
@@ -79,7 +79,7 @@ fn serve(
         let is_lasting = work.shares_outputs
             || task.attempt().side == Side::Reduce
             || site.plan().reduces() == 0;
-        let news = Line { task, log, tell }.run(exchange);
+        let news = AttemptRunner { task, log, send: tell }.run(exchange);
         tell(if is_lasting { post.publish(staging, news) } else { news });
     };
     let shows = |map| {

@@ -11,7 +11,7 @@ use overhand_shuffle::Error;
 
 use super::TICK;
 use super::message::{Message, RemoteError, Seen};
-use crate::line::News;
+use crate::runner::TaskUpdate;
 
 /// The worker's end. Clones share it.
 #[derive(Clone)]
@@ -150,12 +150,12 @@ impl<'a> Mirror<'a> {
     }
 
     /// Reports the end of an attempt, if that is the news.
-    pub fn pass_on(&mut self, news: News<RemoteError>) -> News {
+    pub fn pass_on(&mut self, news: TaskUpdate<RemoteError>) -> TaskUpdate {
         let news = news.map_error(Error::from);
         let (attempt, outcome) = match &news {
-            News::Succeeded { attempt, manifest, .. } => (*attempt, Ok(&manifest.counters)),
-            News::Failed { attempt, error } => (*attempt, Err(error)),
-            News::Copied(_) | News::FetchFailed { .. } => return news,
+            TaskUpdate::Succeeded { attempt, manifest, .. } => (*attempt, Ok(&manifest.counters)),
+            TaskUpdate::Failed { attempt, error } => (*attempt, Err(error)),
+            TaskUpdate::Copied(_) | TaskUpdate::FetchFailed { .. } => return news,
         };
         if self.running.remove(&attempt).is_some() {
             self.control.report(Event::TaskEnded { attempt, outcome });

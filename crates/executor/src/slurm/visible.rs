@@ -3,7 +3,7 @@
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use overhand_job::{Attempt, Manifest, Staging};
+use overhand_job::{Attempt, Staging, TaskOutput};
 use overhand_shuffle::{Cancel, Error, Result};
 use overhand_transport::{Completion, CompletionLog, OutputFiles};
 
@@ -18,18 +18,18 @@ pub fn are_there(files: &OutputFiles) -> bool {
 /// Returns once a commit would find every file that the manifests vouch for.
 pub fn wait_for_output(
     staging: &Staging,
-    done: &[Manifest],
+    outputs: &[TaskOutput],
     patience: Duration,
     cancel: &Cancel,
 ) -> Result<()> {
-    for manifest in done {
-        let look = || Ok(staging.shows_output(manifest, cancel)?.then_some(()));
+    for &output in outputs {
+        let look = || Ok(staging.shows_output(output, cancel)?.then_some(()));
         wait_for(Instant::now() + patience, cancel, look)?.ok_or_else(|| {
             Error::invalid(format!(
                 "after {} s, {} still does not show the files that task {} wrote there",
                 patience.as_secs(),
-                staging.attempt_folder(manifest.attempt).display(),
-                manifest.attempt
+                staging.attempt_folder(output.attempt).display(),
+                output.attempt
             ))
         })?;
     }
@@ -75,7 +75,7 @@ mod tests {
     use std::sync::mpsc;
     use std::{fs, thread};
 
-    use overhand_job::{Counters, JobId, Plan, Settings};
+    use overhand_job::{Counters, JobId, Manifest, Plan, Settings};
     use overhand_shuffle::Disk;
 
     use super::*;
@@ -88,7 +88,7 @@ mod tests {
         let plan = Plan {
             id: JobId { started: 1, number: 1 },
             settings: Settings::from_iter([("overhand.executor", "slurm")]),
-            splits: Vec::new(),
+            splits: Default::default(),
             cuts: Vec::new(),
             output: top.path().join("out"),
         };
@@ -99,7 +99,7 @@ mod tests {
         fs::write(&part, "whole").unwrap();
         let manifest =
             Manifest { attempt, counters, has_output: true, longest_record: 0, checksums: None };
-        let done = [staging.publish(&manifest, &cancel).unwrap().unwrap()];
+        let done = [staging.publish(&manifest, &cancel).unwrap().unwrap().output().unwrap()];
         let wait = |patience| wait_for_output(&staging, &done, patience, &cancel);
 
         wait(Duration::ZERO).unwrap();

@@ -10,7 +10,7 @@ use overhand_shuffle::{Disk, Error, Result};
 use super::orders::{self, Orders, Work};
 use super::relay::Outbox;
 use super::{VISIBLE_WITHIN, element, grant, node, wait_for};
-use crate::line::News;
+use crate::runner::TaskUpdate;
 use crate::worker::{Duty, cancel_on_signals};
 
 pub struct Worker {
@@ -68,11 +68,11 @@ impl Post<'_> {
     }
 
     /// Makes a successful attempt its task's, unless another attempt was first.
-    pub fn publish(&self, staging: &Staging, news: News) -> News {
-        let News::Succeeded { attempt, manifest, host, run_time } = news else { return news };
+    pub fn publish(&self, staging: &Staging, news: TaskUpdate) -> TaskUpdate {
+        let TaskUpdate::Succeeded { attempt, manifest, host, run_time } = news else { return news };
         match self.first_manifest(staging, manifest) {
-            Ok(manifest) => News::Succeeded { attempt, manifest, host, run_time },
-            Err(error) => News::Failed { attempt, error },
+            Ok(manifest) => TaskUpdate::Succeeded { attempt, manifest, host, run_time },
+            Err(error) => TaskUpdate::Failed { attempt, error },
         }
     }
 

@@ -65,7 +65,9 @@ impl Session<'_> {
         let shipped = cargo.add_users(&settings)?;
         let plan = self.plan(&job)?;
         let is_sized_by_user = job.api.is_asked_for(&settings);
-        let maps = if is_sized_by_user { order::one_each } else { order::bundle }(&plan.splits);
+        let maps = if is_sized_by_user { order::one_each } else { order::bundle }(&Vec::from_iter(
+            plan.splits.iter(),
+        ));
         let order = Order { plan, maps, shipped };
 
         let path = self.folder.join("order");
@@ -126,13 +128,13 @@ impl Session<'_> {
         let Order { plan, maps, .. } = order;
         let scheme = if is_remote(&plan.output) { "" } else { "file:" };
         let output = format!("{scheme}{}", plan.output.display());
-        let is_on_cluster = |piece: &&Piece| is_remote(&piece.path);
+        let is_on_cluster = |piece: &Piece| is_remote(&piece.path);
         // Hadoop gets the tasks a token for each of these.
-        let pieces = plan.splits.iter().flat_map(|split| &split.pieces).filter(is_on_cluster);
+        let pieces = plan.splits.iter().flat_map(|split| split.pieces).filter(is_on_cluster);
         let roots: BTreeSet<_> = pieces.map(|piece| root(&piece.path)).collect();
         let middles = maps.iter().map(|map| {
-            let pieces = &plan.splits[map.start.midpoint(map.end) as usize].pieces;
-            let largest = pieces.iter().filter(is_on_cluster).max_by_key(|piece| piece.len);
+            let pieces = plan.splits.get(map.start.midpoint(map.end) as usize).pieces;
+            let largest = pieces.into_iter().filter(is_on_cluster).max_by_key(|piece| piece.len);
             largest.map_or_else(Default::default, |piece| {
                 (piece.path.display().to_string(), piece.start + piece.len / 2)
             })

@@ -141,7 +141,7 @@ impl Worker {
     }
 
     fn input_bytes(&self) -> u64 {
-        self.splits().map(|split| self.plan().splits[split as usize].bytes()).sum()
+        self.splits().map(|split| self.plan().splits.bytes_of(split as usize)).sum()
     }
 
     fn task(&self, site: &Site, attempt: Attempt) -> Result<Task> {

@@ -3,7 +3,7 @@
 use overhand_shuffle::Result;
 
 use super::split::check_count;
-use super::{InputFile, InputFormat, Piece, ReadContext, RecordReader, Split, SplitRule};
+use super::{InputFile, InputFormat, Piece, ReadContext, RecordReader, Split, SplitRule, Splits};
 use crate::{Settings, keys};
 
 /// Another format, with splits that gather files until they reach `split.maxsize`. Without that
@@ -18,9 +18,9 @@ impl<F: InputFormat> InputFormat for CombinedInput<F> {
         settings: &Settings,
         _: SplitRule,
         _: &ReadContext,
-    ) -> Result<Vec<Split>> {
+    ) -> Result<Splits> {
         let max = settings.value(&keys::SPLIT_MAXSIZE).filter(|&max| max > 0).unwrap_or(u64::MAX);
-        let (mut splits, mut open, mut gathered) = (Vec::new(), Split::default(), 0);
+        let (mut splits, mut open, mut gathered) = (Splits::default(), Split::default(), 0);
         for file in files {
             let mut start = 0;
             loop {

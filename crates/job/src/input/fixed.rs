@@ -8,7 +8,9 @@ use overhand_shuffle::{Error, Result};
 
 use super::pieces::{self, Meter, PieceReader};
 use super::window::Window;
-use super::{InputFile, InputFormat, Piece, ReadContext, RecordReader, Split, SplitRule, split};
+use super::{
+    InputFile, InputFormat, Piece, ReadContext, RecordReader, Split, SplitRule, Splits, split,
+};
 use crate::{Settings, keys};
 
 /// Rows of a fixed length. A file that ends in the middle of one is an error.
@@ -53,7 +55,7 @@ impl InputFormat for FixedLengthInput {
         settings: &Settings,
         rule: SplitRule,
         _: &ReadContext,
-    ) -> Result<Vec<Split>> {
+    ) -> Result<Splits> {
         let row_len = self.row_len as u64;
         let is_ragged = |file: &&InputFile| {
             self.can_split(&file.path) && !file.stamp.len.is_multiple_of(row_len)

@@ -14,6 +14,7 @@ mod nline;
 mod pieces;
 mod sequence;
 mod split;
+mod splits;
 mod text;
 mod window;
 mod xml;
@@ -33,6 +34,7 @@ pub use nline::NLineInput;
 pub use sequence::SequenceInput;
 pub(crate) use split::any_path;
 pub use split::{MAX_SPLITS, Piece, Split, SplitRule};
+pub use splits::Splits;
 pub use text::TextInput;
 pub use xml::XmlInput;
 
@@ -48,7 +50,7 @@ pub trait InputFormat: Send + Sync {
         settings: &Settings,
         rule: SplitRule,
         _context: &ReadContext,
-    ) -> Result<Vec<Split>> {
+    ) -> Result<Splits> {
         split::cut(files, rule.split_size(files, settings), |file| self.can_split(file))
     }
 

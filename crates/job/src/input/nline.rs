@@ -5,7 +5,7 @@ use overhand_shuffle::{Error, Result};
 
 use super::split::check_count;
 use super::{
-    InputFile, InputFormat, Piece, ReadContext, RecordReader, Split, SplitRule, TextInput,
+    InputFile, InputFormat, Piece, ReadContext, RecordReader, Split, SplitRule, Splits, TextInput,
 };
 use crate::{Settings, keys};
 
@@ -32,8 +32,8 @@ impl InputFormat for NLineInput {
         _: &Settings,
         _: SplitRule,
         context: &ReadContext,
-    ) -> Result<Vec<Split>> {
-        let mut splits = Vec::new();
+    ) -> Result<Splits> {
+        let mut splits = Splits::default();
         for file in files {
             if Codec::from_path(&file.path).is_some() {
                 return Err(Error::invalid(format!(

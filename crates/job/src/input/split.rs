@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use overhand_shuffle::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{InputFile, Stamp};
+use super::{InputFile, Splits, Stamp};
 use crate::{Settings, keys};
 
 /// The most splits, and so maps, that an input may have.
@@ -102,8 +102,8 @@ pub(super) fn cut(
     files: &[InputFile],
     size: u64,
     can_split: impl Fn(&Path) -> bool,
-) -> Result<Vec<Split>> {
-    let mut splits = Vec::with_capacity(files.len());
+) -> Result<Splits> {
+    let mut splits = Splits::default();
     for file in files {
         let mut start = 0;
         while file.stamp.len - start > size.saturating_add(size / 10) && can_split(&file.path) {

@@ -58,7 +58,7 @@ impl Fingerprint {
     ) -> impl Fn(Side, u32) -> Option<String> + 'a {
         let input = move |map: usize| {
             (self.splits.get(map) != earlier.splits.get(map)).then(|| {
-                match plan.splits[map].pieces.as_slice() {
+                match plan.splits.get(map).pieces.as_slice() {
                     [only] => format!("the input {}", only.path.display()),
                     _ => format!("the input of map {map}"),
                 }
@@ -80,7 +80,7 @@ impl Fingerprint {
     }
 }
 
-fn of_split(split: &Split) -> String {
+fn of_split(split: Split) -> String {
     // A format that invents its splits has no files.
     let stamps: Vec<_> = split.pieces.iter().map(|piece| stamp(&piece.path).ok()).collect();
     digest(json(&(split, stamps)))

@@ -7,7 +7,6 @@
 mod facts;
 mod fingerprint;
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,7 +28,7 @@ impl Staging {
     /// Call it once the job has started, before any task does. Returns the tasks that need not,
     /// maps first: none unless the job is resumable. Their manifests and files are then in this
     /// staging.
-    pub fn resume(&self, job: &Job, plan: &Plan, control: &Control) -> Result<Vec<Manifest>> {
+    pub fn resume(&self, job: &Job, plan: &Plan, control: &Control) -> Result<Reused> {
         let earlier: Vec<_> = self.others().filter(|run| was_resumable(run.folder())).collect();
         if !self.is_resumable() {
             if !earlier.is_empty() {
@@ -37,11 +36,13 @@ impl Staging {
                             -D overhand.resume=true; they go when this run succeeds";
                 control.warn("resume", text);
             }
-            return Ok(Vec::new());
+            return Ok(Reused::new(self, Vec::new()));
         }
         let fingerprint = Fingerprint::new(job, plan);
         fingerprint.publish(self.disk(), &self.folder().join(FINGERPRINT_FILE))?;
-        let mut heir = Heir { staging: self, plan, control, tasks: BTreeMap::new() };
+        let states = [plan.maps(), plan.reduces()].map(|tasks| vec![State::Unseen; tasks as usize]);
+        let mut heir =
+            Heir { staging: self, plan, control, states, reused: [0; 2], first_refusal: None };
         for run in &earlier {
             // The change may be a mistake, which the next run takes back.
             if heir.inherit(run, &fingerprint)? == Leftover::Nothing {
@@ -51,13 +52,14 @@ impl Staging {
         let _ = self.fingerprint.set(fingerprint);
 
         let summary = heir.summary();
-        let done: Vec<_> = heir.tasks.into_values().flatten().collect();
+        let reused = Reused::new(self, heir.reused_tasks());
         control.report(Event::Notice(&summary));
-        for Manifest { attempt, counters, .. } in &done {
+        for manifest in reused.clone() {
+            let Manifest { attempt, counters, .. } = &manifest?;
             control.report(Event::TaskStarted { attempt: *attempt, progress: &Arc::default() });
             control.report(Event::TaskEnded { attempt: *attempt, outcome: Ok(counters) });
         }
-        Ok(done)
+        Ok(reused)
     }
 
     /// Scripts run from where they lie. If one has been edited under this run, its tasks may not
@@ -97,8 +99,43 @@ struct Heir<'a> {
     staging: &'a Staging,
     plan: &'a Plan,
     control: &'a Control,
-    /// For each task that an earlier run finished: its manifest, or why it cannot be reused.
-    tasks: BTreeMap<(Side, u32), Result<Manifest, String>>,
+    /// By side and task.
+    states: [Vec<State>; 2],
+    /// How many maps and how many reducers are reused.
+    reused: [u32; 2],
+    /// The lowest task that could not be reused, and why.
+    first_refusal: Option<(Attempt, String)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Unseen,
+    /// An earlier run finished the task, but its work cannot be used.
+    Refused,
+    Reused,
+}
+
+/// The manifests of the tasks that a run has taken over. Each is read from disk when its turn comes.
+#[derive(Clone)]
+pub struct Reused {
+    staging: Staging,
+    tasks: std::vec::IntoIter<Attempt>,
+}
+
+impl Reused {
+    fn new(staging: &Staging, tasks: Vec<Attempt>) -> Self {
+        Self { staging: staging.clone(), tasks: tasks.into_iter() }
+    }
+}
+
+impl Iterator for Reused {
+    type Item = Result<Manifest>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let path = self.staging.manifest_path(self.tasks.next()?);
+        let gone = || Error::io("read", &path, std::io::ErrorKind::NotFound.into());
+        Some(Manifest::load(self.staging.disk(), &path).and_then(|found| found.ok_or_else(gone)))
+    }
 }
 
 impl Heir<'_> {
@@ -110,8 +147,8 @@ impl Heir<'_> {
         let reducers = (0..self.plan.reduces()).map(|task| Attempt::reduce(task, 0));
         for task in reducers.chain((0..self.plan.maps()).map(|task| Attempt::map(task, 0))) {
             self.control.cancel.check()?;
-            let key = (task.side, task.task);
-            if matches!(self.tasks.get(&key), Some(Ok(_))) || !run.manifest_path(task).exists() {
+            let (side, number) = (task.side as usize, task.task as usize);
+            if self.states[side][number] == State::Reused || !run.manifest_path(task).exists() {
                 continue;
             }
             let outcome = match &changes {
@@ -128,24 +165,30 @@ impl Heir<'_> {
                     }
                 }
             };
-            if outcome.is_ok() || !self.tasks.contains_key(&key) {
-                self.tasks.insert(key, outcome);
+            self.reused[side] += u32::from(outcome.is_ok());
+            self.states[side][number] =
+                if outcome.is_ok() { State::Reused } else { State::Refused };
+            if let Err(cause) = outcome
+                && self
+                    .first_refusal
+                    .as_ref()
+                    .is_none_or(|(first, _)| task < *first || self.state(*first) == State::Reused)
+            {
+                self.first_refusal = Some((task, cause));
             }
         }
         // A check that was cut short by a signal has found no damage.
         self.control.cancel.check().map(|()| leftover)
     }
 
-    fn take(&self, run: &Staging, task: Attempt) -> Result<Manifest> {
+    fn take(&self, run: &Staging, task: Attempt) -> Result<()> {
         let (staging, cancel) = (self.staging, &self.control.cancel);
         let damaged = || Error::failed(format!("what {} left is damaged", task_name(task)));
         let manifest = Manifest::load(run.disk(), &run.manifest_path(task))?
             .filter(|it| (it.attempt.side, it.attempt.task) == (task.side, task.task))
             .ok_or_else(damaged)?;
         let (attempt, sums) = (manifest.attempt, manifest.checksums.ok_or_else(damaged)?);
-        let reducers = self.plan.reduces();
-        let is_fetched =
-            !(0..reducers).all(|task| matches!(self.tasks.get(&(Side::Reduce, task)), Some(Ok(_))));
+        let is_fetched = self.reused[Side::Reduce as usize] < self.plan.reduces();
         let link = || {
             let (from, to) = (run.attempt_folder(attempt), staging.attempt_folder(attempt));
             tree::link(staging.disk(), &from, &to)?;
@@ -166,28 +209,36 @@ impl Heir<'_> {
             staging.withdraw(attempt);
             let _ = staging.disk().remove_dir_all(&staging.attempt_folder(attempt));
         })?;
-        Ok(manifest)
+        Ok(())
+    }
+
+    fn state(&self, task: Attempt) -> State {
+        self.states[task.side as usize][task.task as usize]
+    }
+
+    fn reused_tasks(&self) -> Vec<Attempt> {
+        let maps = (0..self.plan.maps()).map(|task| Attempt::map(task, 0));
+        let reducers = (0..self.plan.reduces()).map(|task| Attempt::reduce(task, 0));
+        maps.chain(reducers).filter(|&task| self.state(task) == State::Reused).collect()
     }
 
     fn summary(&self) -> String {
-        if self.tasks.is_empty() {
+        let refused = self.states.iter().flatten().filter(|&&it| it == State::Refused).count();
+        let [maps, reducers] = self.reused;
+        if refused == 0 && maps + reducers == 0 {
             return "nothing to reuse: no earlier run has left a finished task".to_owned();
         }
-        let reused = |side| self.tasks.iter().filter(|it| it.0.0 == side && it.1.is_ok()).count();
-        let mut summary = format!(
-            "reused {} of {} maps and {} of {} reducers",
-            reused(Side::Map),
-            self.plan.maps(),
-            reused(Side::Reduce),
-            self.plan.reduces()
-        );
-        let mut refusals = self.tasks.values().filter_map(|outcome| outcome.as_ref().err());
-        if let Some(first) = refusals.next() {
-            summary += &match refusals.count() {
-                0 => format!("; 1 finished task must run again, as {first}"),
-                more => format!("; {} finished tasks must run again, as {first}", more + 1),
-            };
+        let (all_maps, all_reducers) = (self.plan.maps(), self.plan.reduces());
+        let reused =
+            format!("reused {maps} of {all_maps} maps and {reducers} of {all_reducers} reducers");
+        match (refused, &self.first_refusal) {
+            (0, _) | (_, None) => reused,
+            (1, Some((_, cause))) => {
+                format!("{reused}; 1 finished task must run again, as {cause}")
+            }
+            (_, Some((_, cause))) => {
+                format!("{reused}; {refused} finished tasks must run again, as {cause}")
+            }
         }
-        summary
     }
 }

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use overhand_shuffle::{Cancel, Count, Result, Scratch};
 
-use super::long_records::{Lengths, Seating};
-use super::room::Room;
+use super::admission::MemoryAdmission;
+use super::task_memory::{MemoryHistory, TaskMemory};
 use crate::input::Split;
 use crate::{
     Attempt, Control, Counter, Counters, Event, Phase, Plan, Progress, Settings, Shares, Side,
@@ -18,13 +18,14 @@ pub struct Task(Arc<Inner>);
 
 struct Inner {
     attempt: Attempt,
+    split: OnceLock<Split>,
     shared: Arc<Shared>,
     cancel: Cancel,
     progress: Arc<Progress>,
     counters: Mutex<Counters>,
     output_dir: PathBuf,
     has_output: OnceLock<()>,
-    seating: Mutex<Option<Seating>>,
+    memory: Mutex<Option<TaskMemory>>,
     work_dir: Mutex<Option<PathBuf>>,
 }
 
@@ -34,8 +35,8 @@ pub(super) struct Shared {
     pub control: Control,
     pub shares: Shares,
     pub scratch: Scratch,
-    pub room: Arc<Room>,
-    pub lengths: Lengths,
+    pub admission: Arc<MemoryAdmission>,
+    pub history: MemoryHistory,
     pub job_dir: Mutex<Option<PathBuf>>,
 }
 
@@ -43,12 +44,13 @@ impl Task {
     pub(super) fn new(shared: Arc<Shared>, attempt: Attempt, output_dir: PathBuf) -> Self {
         Self(Arc::new(Inner {
             attempt,
+            split: OnceLock::new(),
             cancel: shared.control.cancel.child(),
             progress: Arc::default(),
             counters: Mutex::new(Counters::new(&shared.plan.settings)),
             output_dir,
             has_output: OnceLock::new(),
-            seating: Mutex::default(),
+            memory: Mutex::default(),
             work_dir: Mutex::default(),
             shared,
         }))
@@ -77,7 +79,8 @@ impl Task {
 
     /// A map's input.
     pub fn split(&self) -> Option<&Split> {
-        self.is_map().then(|| &self.plan().splits[self.partition() as usize])
+        let unpack = || self.plan().splits.get(self.partition() as usize);
+        self.is_map().then(|| self.0.split.get_or_init(unpack))
     }
 
     pub fn shares(&self) -> &Shares {
@@ -112,7 +115,7 @@ impl Task {
         Ok(&self.0.output_dir)
     }
 
-    /// It takes a lock, so add up in a local first.
+    /// Takes a lock, so do not call it for each record: add up in a local first.
     pub fn count(&self, counter: Counter, amount: u64) {
         self.counters().add(counter, amount);
     }
@@ -125,7 +128,7 @@ impl Task {
         self.control().report(Event::Status { attempt: self.0.attempt, text });
     }
 
-    /// Shown unless the job has had a warning of this kind.
+    /// Shows a warning, unless the job has already had one of this kind.
     pub fn warn(&self, kind: &str, text: &str) {
         self.control().warn(kind, text);
     }
@@ -142,8 +145,8 @@ impl Task {
         &self.0.shared
     }
 
-    pub(super) fn seating(&self) -> MutexGuard<'_, Option<Seating>> {
-        self.0.seating.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn memory(&self) -> MutexGuard<'_, Option<TaskMemory>> {
+        self.0.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Forgets all that the attempt has written and counted.
@@ -153,7 +156,7 @@ impl Task {
         let disk = &self.control().disk;
         if let Some(folder) = self.0.work_dir.lock().unwrap_or_else(PoisonError::into_inner).take()
         {
-            // If this fails, it goes with the rest of the job's scratch.
+            // A folder that cannot be removed now goes with the rest of the job's scratch.
             let _ = disk.remove_dir_all(&folder);
         }
         if self.has_output() {
@@ -197,7 +200,7 @@ impl Task {
 impl Drop for Inner {
     fn drop(&mut self) {
         if let Ok(Some(folder)) = self.work_dir.get_mut() {
-            // If this fails, it goes with the rest of the job's scratch.
+            // A folder that cannot be removed now goes with the rest of the job's scratch.
             let _ = self.shared.control.disk.remove_dir_all(folder);
         }
     }

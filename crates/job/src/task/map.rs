@@ -7,7 +7,7 @@ use overhand_shuffle::{
 };
 use overhand_transport::OutputFiles;
 
-use super::room::Guest;
+use super::admission::Role;
 use crate::input::ReadContext;
 use crate::plan::read_context;
 use crate::shares::map_output_codec;
@@ -16,11 +16,11 @@ use crate::{Counter, Manifest, Phase, Site, Task, keys};
 /// What becomes of a map's sorted runs.
 #[derive(Clone, Copy)]
 pub enum MapDestination<'a> {
-    /// They stay where they are, in memory or in spills, for reducers in this process.
+    /// The runs stay where they are, in memory or in spills, for reducers in this process.
     InPlace,
-    /// They are merged into a `file.out` and its index in scratch, which last as long as the run.
+    /// The runs are merged into a `file.out` and its index in scratch, which last as long as the run.
     Scratch,
-    /// They are merged into these two new files, whose folder is made if need be.
+    /// The runs are merged into these two new files, whose folder is made if need be.
     Files(&'a OutputFiles),
 }
 
@@ -38,7 +38,8 @@ impl Site<'_> {
             task.count(Counter::MapOutputRecords, written.records);
             Ok(Arc::default())
         };
-        let (mut manifest, runs) = self.attempt(task, || self.seated(task, Guest::Map, body))?;
+        let (mut manifest, runs) =
+            self.attempt(task, || self.with_memory(task, Role::Map, body))?;
         manifest.longest_record =
             runs.iter().map(|run| run.facts().longest_record).max().unwrap_or(0);
         self.expect_output(&manifest);
@@ -80,7 +81,7 @@ impl Site<'_> {
 
     /// Runs the mapper over the task's split.
     pub fn map(&self, task: &Task, out: &mut dyn Sink) -> Result<()> {
-        let split = task.split().expect("only a map is given to this");
+        let split = task.split().expect("the task is a map");
         let input = &self.job.inputs[split.input];
         task.progress().set(0, split.bytes());
         let mut reader = input.format.open(split, &self.read_context(task))?;
@@ -90,7 +91,7 @@ impl Site<'_> {
         Ok(())
     }
 
-    /// For a reader of the task's split.
+    /// What a reader of the task's split needs from the task.
     pub fn read_context(&self, task: &Task) -> ReadContext {
         let (cancel, progress) = (task.cancel().clone(), task.progress().clone());
         let progress = Arc::new(move |bytes| {
@@ -113,10 +114,10 @@ impl Site<'_> {
         fill: impl FnOnce(&mut dyn Sink) -> Result<()>,
     ) -> Result<Vec<Run>> {
         let (settings, shuffle) = (task.settings(), self.shuffle(task));
-        let (room, is_alone) = (&self.shared.room, task.is_alone());
+        let (admission, is_alone) = (&self.shared.admission, task.is_alone());
         let shares = if is_alone { self.shares().alone() } else { *self.shares() };
         let new_ring = || Ring::new(shares.ring, settings.or_default(&keys::SPILL_PERCENT));
-        let ring = room.take_ring().filter(|_| !is_alone).map_or_else(new_ring, Ok)?;
+        let ring = admission.take_ring().filter(|_| !is_alone).map_or_else(new_ring, Ok)?;
         let mut collector = Collector::new(shuffle.clone(), ring, self.spill_options(task, to));
         fill(&mut collector)?;
 
@@ -124,11 +125,11 @@ impl Site<'_> {
         let (mut runs, ring) = collector.finish()?;
         let longest = runs.iter().map(|run| run.facts().longest_record).max().unwrap_or(0);
         if runs.len() > 1 && !matches!(to, MapDestination::InPlace) {
-            // The merge needs its memory.
+            // The merge needs the ring's memory.
             drop(ring);
             task.expect_record(longest)?;
         } else if !is_alone {
-            room.keep_ring(ring);
+            admission.keep_ring(ring);
         }
         if !matches!(to, MapDestination::InPlace) {
             let (disk, limits) = (&self.control().disk, shares.map_merge(settings, longest));
@@ -153,7 +154,7 @@ impl Site<'_> {
         let hold = match to {
             MapDestination::Scratch | MapDestination::Files(_) => Hold::Nothing,
             _ if task.is_alone() => Hold::Nothing,
-            // Whoever sizes the ring expects it to spill when it is full.
+            // A user who sets the ring's size expects a spill when it is full.
             _ if settings.is_set(&keys::IO_SORT_MB) => Hold::LoneBuffer(self.held.clone()),
             _ => Hold::EveryBuffer(self.held.clone()),
         };

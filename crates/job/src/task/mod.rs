@@ -1,12 +1,12 @@
 //! Running one attempt of a task, wherever an executor has put it.
 
+mod admission;
 mod context;
-mod long_records;
 mod map;
 mod progress;
 mod reduce;
-mod room;
 mod site;
+mod task_memory;
 
 pub use context::Task;
 pub use map::MapDestination;

@@ -10,7 +10,7 @@ use overhand_shuffle::{Count, Tally};
 pub struct Progress {
     done: AtomicU64,
     total: AtomicU64,
-    /// What merges had read before the last one began.
+    /// The bytes that earlier merges had read when the final merge began.
     merged_earlier: AtomicU64,
     tally: Arc<Tally>,
 }
@@ -29,7 +29,7 @@ impl Progress {
         &self.tally
     }
 
-    /// For an attempt that runs elsewhere, and for a map's reader.
+    /// Sets both numbers: when a map starts, or to follow an attempt in another process.
     pub fn set(&self, done: u64, total: u64) {
         self.done.store(done, Relaxed);
         self.total.store(total, Relaxed);

@@ -8,7 +8,7 @@ use overhand_shuffle::{
     merge_in_slices, merge_into_one, segments_of,
 };
 
-use super::room::Guest;
+use super::admission::Role;
 use crate::output::{PartWriter, RowFormat};
 use crate::{Counter, Manifest, Phase, Site, Task, allocator};
 
@@ -28,11 +28,11 @@ impl Site<'_> {
         let shuffle = self.shuffle(task);
         let (manifest, ()) = self.attempt(task, || match source {
             ReduceSource::InPlace(maps) => {
-                self.seated(task, Guest::Reducer, || self.reduce_in_place(task, &shuffle, maps))
+                self.with_memory(task, Role::Reducer, || self.reduce_in_place(task, &shuffle, maps))
             }
-            ReduceSource::Fetch(copy) => {
-                self.seated(task, Guest::Copier, || self.fetch_and_reduce(task, &shuffle, copy))
-            }
+            ReduceSource::Fetch(copy) => self.with_memory(task, Role::FetchingReducer, || {
+                self.fetch_and_reduce(task, &shuffle, copy)
+            }),
         })?;
         Ok(manifest)
     }
@@ -68,7 +68,7 @@ impl Site<'_> {
             .with_lengths(move |output| own.expect_segment(output.map, output.len.raw));
         copy(&manager).map_err(|error| manager.failure().unwrap_or(error))?;
         task.start_phase(Phase::Merge);
-        task.stop_copying();
+        task.finish_fetching();
         let segments = manager.finish()?;
         let in_memory = segments.iter().filter(|segment| !segment.is_on_disk());
         let occupied = in_memory.map(|segment| segment.lengths().raw as usize).sum();
@@ -83,7 +83,7 @@ impl Site<'_> {
         })
     }
 
-    /// `occupied` is the memory of this task's that the segments take.
+    /// `occupied` is how much of this task's memory the segments already take.
     fn reduce(
         &self,
         task: &Task,

@@ -1,4 +1,4 @@
-//! A job at work in one process.
+//! What the attempts of one job share within a process.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
@@ -9,8 +9,8 @@ use overhand_shuffle::{
     Shuffle, Sink,
 };
 
+use super::admission::MemoryAdmission;
 use super::context::Shared;
-use super::room::Room;
 use crate::input::{SplitRule, local_path};
 use crate::output::{PartWriter, Written};
 use crate::shares::map_output_codec;
@@ -53,8 +53,8 @@ impl<'a> Site<'a> {
             control: control.clone(),
             shares,
             scratch,
-            room: Room::new(shares.slots, shares.whole_slot()),
-            lengths: Default::default(),
+            admission: MemoryAdmission::new(shares.slots, shares.whole_slot()),
+            history: Default::default(),
             job_dir: Mutex::default(),
         };
         Ok(Self {
@@ -66,7 +66,7 @@ impl<'a> Site<'a> {
         })
     }
 
-    /// Sets the size of the mappers' tables, before any attempt is made.
+    /// Sets the size of the mappers' combining tables. No attempt may have been made yet.
     pub(crate) fn with_fold_table(mut self, bytes: usize) -> Self {
         Arc::get_mut(&mut self.shared).expect("no attempt shares it yet").shares.fold_table = bytes;
         self
@@ -113,7 +113,7 @@ impl<'a> Site<'a> {
     pub(crate) fn guarded<T>(&self, task: &Task, body: impl FnOnce() -> Result<T>) -> Result<T> {
         let outcome = catch_unwind(AssertUnwindSafe(body));
         outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic))).map_err(|cause| {
-            // Whatever went wrong after a cancellation may have come of it.
+            // After a cancellation, any error may be just its consequence.
             if task.cancel().is_cancelled() {
                 return ErrorKind::Cancelled.into();
             }

@@ -31,7 +31,7 @@ fn nline_gives_each_map_its_lines() {
         let files =
             [write(&folder, "in", random_text(&mut rng, &["ab", "\n", "\r", "\u{feff}"], 12))];
         let format = NLineInput::new(&given);
-        let splits = format.splits(&files, &given, SplitRule::OldApi, &context).unwrap();
+        let splits = Vec::from(format.splits(&files, &given, SplitRule::OldApi, &context).unwrap());
         let got: Vec<_> =
             splits.chunks(1).map(|split| read(&format, split, &context).unwrap()).collect();
         let all = read_whole(&TextInput::default(), &files[0]).unwrap();
@@ -47,7 +47,7 @@ fn combined_splits_gather_files_up_to_the_maximum() {
     let format = CombinedInput(TextInput::default());
     for (max, sizes) in [("", &[25][..]), ("8", &[13, 12]), ("5", &[5; 5])] {
         let given = settings(&[("mapred.max.split.size", max)]);
-        let splits = format.splits(&files, &given, SplitRule::OldApi, &context).unwrap();
+        let splits = Vec::from(format.splits(&files, &given, SplitRule::OldApi, &context).unwrap());
         assert_eq!(splits.iter().map(Split::bytes).collect::<Vec<_>>(), sizes);
         let lines = values(read(&format, &splits, &context).unwrap());
         assert_eq!(lines.join(&b' '), b"1 2 3 four five six seven");
@@ -63,7 +63,7 @@ fn fixed_rows_are_split_on_their_borders() {
     for size in 1..16 {
         let (given, context) =
             (settings(&[("mapred.max.split.size", &size.to_string())]), with_buffer(size));
-        let splits = format.splits(&files, &given, SplitRule::NewApi, &context).unwrap();
+        let splits = Vec::from(format.splits(&files, &given, SplitRule::NewApi, &context).unwrap());
         assert!(splits.iter().all(|split| split.pieces[0].start % 5 == 0));
         assert_eq!(read(&format, &splits, &context).unwrap(), rows);
         assert_eq!(read(&format, &cut_every(&files[0], size as u64), &context).unwrap(), rows);
@@ -119,7 +119,7 @@ fn slowmatch_takes_patterns_and_passes_over_cdata() {
     let (files, given) =
         ([write(&folder, "in.xml", text)], settings(&[("mapred.map.tasks", "99")]));
     for context in [5, 1000, 1 << 20].map(with_buffer) {
-        let splits = format.splits(&files, &given, SplitRule::OldApi, &context).unwrap();
+        let splits = Vec::from(format.splits(&files, &given, SplitRule::OldApi, &context).unwrap());
         assert!(read(&format, &splits, &context).unwrap() == records);
     }
     assert_fails(XmlInput::with_patterns("<r(", "</r>"), &["<r( must be a regular expression"]);

@@ -203,7 +203,7 @@ fn bzip2_is_cut_at_its_blocks() {
             blocks.iter().flat_map(|block| compress(Codec::Bzip2, block)).collect();
         let (format, context) = (TextInput::new(&given), with_buffer(rng.usize(1..30)));
         let files = [write(&folder, "in.bz2", stored)];
-        let splits = format.splits(&files, &given, SplitRule::OldApi, &context).unwrap();
+        let splits = Vec::from(format.splits(&files, &given, SplitRule::OldApi, &context).unwrap());
         assert_eq!(splits.len() > 1, delimiter != "aa");
         let lines = model(&blocks.concat(), endings);
         if delimiter.is_empty() {

@@ -16,7 +16,7 @@ fn file(name: impl AsRef<OsStr>, len: u64) -> InputFile {
 fn sizes(files: &[InputFile], rule: SplitRule, given: &[(&str, &str)]) -> Result<Vec<u64>> {
     let splits =
         TextInput::default().splits(files, &settings(given), rule, &ReadContext::default());
-    Ok(splits?.iter().map(Split::bytes).collect())
+    Ok(splits?.iter().map(|split| split.bytes()).collect())
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use overhand_formats::Writable;
 use overhand_job::input::{
-    InputFile, InputFormat, MAX_SPLITS, Piece, ReadContext, RecordReader, Split, SplitRule,
+    InputFile, InputFormat, MAX_SPLITS, Piece, ReadContext, RecordReader, Split, SplitRule, Splits,
 };
 use overhand_job::{Settings, keys};
 use overhand_shuffle::{Error, Result};
@@ -23,7 +23,7 @@ impl InputFormat for Numbers {
         settings: &Settings,
         _: SplitRule,
         _: &ReadContext,
-    ) -> Result<Vec<Split>> {
+    ) -> Result<Splits> {
         let maps = settings.value(&keys::MAPS).map_or((self.0 >> 20).min(64), u64::from).max(1);
         if !files.is_empty() {
             return Err(Error::invalid("an input of numbers cannot read files too"));

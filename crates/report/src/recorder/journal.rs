@@ -102,9 +102,10 @@ impl Journal {
 
     fn map_succeeded(&mut self, task: u32, map: &AttemptRecord) {
         self.last_map_ends = [map.end, self.last_map_ends[0]];
-        let split = self.plan.as_ref().and_then(|plan| plan.splits.get(task as usize));
+        let plan = self.plan.as_ref().filter(|plan| task < plan.maps());
+        let split = plan.map(|plan| plan.splits.get(task as usize));
         let largest = &mut self.record.largest_unsplit;
-        if let Some([piece]) = split.map(|split| &split.pieces[..])
+        if let Some([piece]) = split.as_ref().map(|split| &split.pieces[..])
             && let Some(codec) = Codec::from_path(&piece.path).filter(|&it| it != Codec::Bzip2)
             && largest.as_ref().is_none_or(|other| other.records < map.records_in)
         {

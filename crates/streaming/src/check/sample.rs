@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use overhand_formats::{Codec, Writable};
-use overhand_job::input::{InputFormat, Piece, ReadContext, RecordReader, Split};
+use overhand_job::input::{InputFormat, Piece, ReadContext, RecordReader, Split, Splits};
 use overhand_job::{Settings, keys};
 use overhand_shuffle::Result;
 
@@ -36,12 +36,12 @@ pub struct Portion<'a> {
 
 /// Excerpts of the `splits`, and whether they are all of the input.
 pub fn take(
-    splits: &[Split],
+    splits: &Splits,
     format: &dyn InputFormat,
     settings: &Settings,
     context: &ReadContext,
 ) -> Result<(Vec<Excerpt>, bool)> {
-    let wholes: Vec<_> = splits.iter().flat_map(|split| wholes(split, format)).collect();
+    let wholes: Vec<_> = splits.iter().flat_map(|split| wholes(&split, format)).collect();
     let count = wholes.len().min(FILES);
     let chosen: Vec<_> = (0..count).map(|at| &wholes[at * wholes.len() / count]).collect();
     // The smallest go first, and leave the rest what they do not need.

@@ -29,7 +29,7 @@ pub struct Bisection<'a> {
 impl Bisection<'_> {
     pub fn run(&self) -> Result<Culprit> {
         let Self { script, .. } = self;
-        let count = self.count(self.split())?;
+        let count = self.count(&self.split())?;
         let Some(mut failure) = self.failure(0..count)? else {
             return Err(Error::invalid(format!("{script} does not fail on this input now")));
         };
@@ -87,13 +87,13 @@ impl Bisection<'_> {
     }
 
     fn open(&self, task: &Task, records: Range<u64>) -> Result<Truncated> {
-        let mut reader = self.format.open(self.split(), &self.site.read_context(task))?;
+        let mut reader = self.format.open(&self.split(), &self.site.read_context(task))?;
         while reader.records_read() < records.start && reader.next()?.is_some() {}
         Ok(Truncated { reader, end: records.end })
     }
 
-    fn split(&self) -> &Split {
-        &self.site.plan().splits[self.attempt.task as usize]
+    fn split(&self) -> Split {
+        self.site.plan().splits.get(self.attempt.task as usize)
     }
 
     fn task(&self) -> Result<Task> {

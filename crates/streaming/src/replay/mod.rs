@@ -40,11 +40,11 @@ impl Replay {
         let target = Target::parse(task)?;
         let plan = kept::load(output, control)?;
         target.check_within(&plan)?;
-        let splits = match target.attempt.side {
-            Side::Map => &plan.splits[target.attempt.task as usize..][..1],
-            Side::Reduce => &plan.splits,
+        let maps = match target.attempt.side {
+            Side::Map => target.attempt.task..target.attempt.task + 1,
+            Side::Reduce => 0..plan.maps(),
         };
-        for piece in splits.iter().flat_map(|split| &split.pieces) {
+        for piece in maps.flat_map(|map| plan.splits.get(map as usize).pieces) {
             if piece.stamp.check(&piece.path, &control.disk).is_err() {
                 let change = if piece.path.exists() { "has changed" } else { "has gone" };
                 return Err(Error::invalid(format!(
@@ -88,7 +88,7 @@ impl Replay {
     /// Refuses a file to be written that the job reads.
     pub fn check_is_no_input(&self, path: &Path) -> Result<()> {
         let Ok(real) = path.canonicalize() else { return Ok(()) };
-        let mut pieces = self.plan.splits.iter().flat_map(|split| &split.pieces);
+        let mut pieces = self.plan.splits.iter().flat_map(|split| split.pieces);
         if pieces.any(|piece| piece.path.canonicalize().is_ok_and(|input| input == real)) {
             let path = path.display();
             return Err(Error::invalid(format!(

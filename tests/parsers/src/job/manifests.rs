@@ -39,7 +39,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let plan = Plan {
         id: JobId { started: 1, number: 2 },
         settings: Settings::from_iter([("mapreduce.job.reduces", 2)]),
-        splits: vec![Split { input: 0, pieces: vec![piece] }],
+        splits: vec![Split { input: 0, pieces: vec![piece] }].into(),
         cuts: vec![b"cut".into()],
         output: "/out".into(),
     };

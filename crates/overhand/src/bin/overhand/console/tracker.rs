@@ -129,7 +129,7 @@ impl Tracker {
 
 /// A map counts for its bytes, and for one more so that an empty one counts too.
 fn weight(plan: &Plan, map: u32) -> f64 {
-    plan.splits[map as usize].bytes() as f64 + 1.0
+    plan.splits.bytes_of(map as usize) as f64 + 1.0
 }
 
 impl Running {

@@ -1,4 +1,4 @@
-//! An attempt's line to the coordinator, which may be in another process.
+//! Runs one attempt, and keeps the coordinator informed, which may be in another process.
 
 use std::time::{Duration, Instant};
 
@@ -12,8 +12,8 @@ use crate::exchange::Exchange;
 
 /// What an attempt tells the coordinator. Between processes, errors take another form, `E`.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum News<E = Error> {
-    /// The manifest is another attempt's, if that one published its own first.
+pub(crate) enum TaskUpdate<E = Error> {
+    /// If another attempt of the task published its manifest first, `manifest` is that one.
     Succeeded {
         attempt: Attempt,
         manifest: Manifest,
@@ -24,6 +24,7 @@ pub(crate) enum News<E = Error> {
         attempt: Attempt,
         error: E,
     },
+    /// The reducer has fetched every map's output.
     Copied(Attempt),
     FetchFailed {
         map: Attempt,
@@ -32,8 +33,8 @@ pub(crate) enum News<E = Error> {
     },
 }
 
-impl<E> News<E> {
-    /// The attempt that is over, if that is the news.
+impl<E> TaskUpdate<E> {
+    /// The attempt that has ended, if one has.
     pub fn ended(&self) -> Option<Attempt> {
         match *self {
             Self::Succeeded { attempt, .. } | Self::Failed { attempt, .. } => Some(attempt),
@@ -42,30 +43,30 @@ impl<E> News<E> {
     }
 }
 
-pub(crate) struct Line<'a> {
+pub(crate) struct AttemptRunner<'a> {
     pub task: Task,
     pub log: &'a CompletionLog,
-    pub tell: &'a (dyn Fn(News) + Sync),
+    pub send: &'a (dyn Fn(TaskUpdate) + Sync),
 }
 
-impl Line<'_> {
-    /// Runs the attempt on this thread. Its end is returned, not told.
-    pub fn run(&self, exchange: &Exchange) -> News {
+impl AttemptRunner<'_> {
+    /// Runs the attempt on this thread. The last update is returned, not sent.
+    pub fn run(&self, exchange: &Exchange) -> TaskUpdate {
         let (attempt, started) = (self.task.attempt(), Instant::now());
-        let copied = || (self.tell)(News::Copied(attempt));
+        let copied = || (self.send)(TaskUpdate::Copied(attempt));
         let outcome = match attempt.side {
             Side::Map => exchange.run_map(&self.task),
             Side::Reduce => exchange.run_reduce(&self.task, self, &copied),
         };
         let (host, run_time) = (exchange.host(attempt), started.elapsed());
         match outcome {
-            Ok(manifest) => News::Succeeded { attempt, manifest, host, run_time },
-            Err(error) => News::Failed { attempt, error },
+            Ok(manifest) => TaskUpdate::Succeeded { attempt, manifest, host, run_time },
+            Err(error) => TaskUpdate::Failed { attempt, error },
         }
     }
 }
 
-impl Tracker for Line<'_> {
+impl Tracker for AttemptRunner<'_> {
     fn completions(&self, cursor: usize, patience: Duration) -> Result<Vec<Completion>> {
         self.task.cancel().check()?;
         Ok(self.log.read(cursor, patience))
@@ -73,6 +74,6 @@ impl Tracker for Line<'_> {
 
     fn fetch_failed(&self, map: Attempt, failure: &Failure) {
         let is_lost = matches!(failure.fault, Fault::Lost(_));
-        (self.tell)(News::FetchFailed { map, is_lost, cause: failure.cause.clone() });
+        (self.send)(TaskUpdate::FetchFailed { map, is_lost, cause: failure.cause.clone() });
     }
 }
