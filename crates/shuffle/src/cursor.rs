@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::Result;
-use crate::words::{column, goes_on, shared_len};
+use crate::order::words::{column, goes_on, shared_len};
 
 /// A position in sorted records. It starts before the first.
 pub(crate) trait Cursor {

@@ -10,8 +10,8 @@ use overhand_formats::ifile::{Block, Located, RecordTypes, SegmentReader};
 
 use crate::KeyOrder;
 use crate::cursor::Code;
-use crate::segment::TAG_LEN;
-use crate::words::prefetch;
+use crate::order::words::prefetch;
+use crate::run::segment::TAG_LEN;
 
 #[derive(Default)]
 pub(super) struct DecodedBlock {

@@ -8,8 +8,8 @@ use overhand_formats::ifile::{RecordTypes, SegmentReader};
 use super::block::{DecodedBlock, Decoder};
 use super::bundle::Bundle;
 use super::limits::{Bundling, Layout};
-use crate::segment::TAG_LEN;
-use crate::store::StoreReader;
+use crate::run::segment::TAG_LEN;
+use crate::run::store::StoreReader;
 use crate::{Cancel, Count, Result, Segment, Shuffle, Tally};
 
 /// The blocks of one merge. They are used again, as fresh pages are dear.

@@ -22,9 +22,9 @@ pub(crate) use tree::Merger;
 
 use crate::combine::combine;
 use crate::cursor::{Code, Cursor};
-use crate::run_writer::{RunWriter, SegmentSink};
-use crate::segment::TAG_LEN;
-use crate::store::StoreWriter;
+use crate::run::segment::TAG_LEN;
+use crate::run::store::StoreWriter;
+use crate::run::writer::{RunWriter, SegmentSink};
 use crate::{Combiner, Event, Groups, Merge, MergeKind, Result, Run, Segment, Shuffle, Sink};
 
 /// The segments of `partition` that have records, in the order of `runs`.

@@ -77,8 +77,8 @@ mod tests {
     use overhand_formats::ifile::RecordTypes;
 
     use super::*;
-    use crate::run_writer::RunWriter;
-    use crate::store::StoreWriter;
+    use crate::run::store::StoreWriter;
+    use crate::run::writer::RunWriter;
     use crate::{Disk, Event, Scratch, Sink};
 
     #[test]

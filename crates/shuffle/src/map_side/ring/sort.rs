@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::entry::{Entry, PrefixLayout};
 use super::frozen::Records;
 use super::radix;
-use crate::words::{column, goes_on, shared_len};
+use crate::order::words::{column, goes_on, shared_len};
 
 /// How many records ahead to prefetch.
 pub(super) const PREFETCH_DISTANCE: usize = 24;

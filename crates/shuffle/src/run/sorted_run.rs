@@ -7,7 +7,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use overhand_formats::ifile::SegmentLen;
 use overhand_formats::{Codec, IndexEntry, index};
 
-use crate::store::{Place, Store, StoreWriter};
+use crate::run::store::{Place, Store, StoreWriter};
 use crate::{Count, Disk, ErrorKind, Reservation, Result, RunSummary, Scratch, Segment, Shuffle};
 
 /// A spill, or all of a map's output.

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use overhand_formats::ifile::{CHECKSUM_LEN, Stored};
 
-use crate::store::{Place, Store, StoreReader, StoreWriter};
+use crate::run::store::{Place, Store, StoreReader, StoreWriter};
 use crate::{Disk, Result, Scratch};
 
 const SHORTEST_PIECE: u64 = 2 << 20;

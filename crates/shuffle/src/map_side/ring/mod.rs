@@ -23,7 +23,7 @@ pub(crate) use frozen::{Frozen, SortedEntries, Stretch};
 use lease::Lease;
 
 use crate::Result;
-use crate::memory::Memory;
+use crate::memory::pages::Memory;
 
 /// The buffer in which a [`crate::Collector`] gathers records. It can serve one after another.
 pub struct Ring {

@@ -8,8 +8,8 @@ use std::sync::{Arc, LazyLock};
 use overhand_storage::{ScratchFile, ScratchWriter};
 use rustix::process::{Resource, getrlimit};
 
-use crate::memory::Memory;
-use crate::pieces::{PieceReader, Pieces};
+use crate::memory::pages::Memory;
+use crate::run::pieces::{PieceReader, Pieces};
 use crate::{Budget, Disk, FileReader, Reservation, Result, Scratch};
 
 pub(crate) struct Store {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use overhand_formats::ifile::{Body, CHECKSUM_LEN, SegmentLen, Stored};
 
 use super::Shared;
-use crate::memory::Memory;
-use crate::pieces::PieceWriter;
-use crate::run_writer::RunWriter;
-use crate::store::{Place, Store};
+use crate::memory::pages::Memory;
+use crate::run::pieces::PieceWriter;
+use crate::run::store::{Place, Store};
+use crate::run::writer::RunWriter;
 use crate::{Count, Error, ErrorKind, Result, Segment};
 
 /// One map's output for this reducer, as it is announced before it is copied.

@@ -7,11 +7,11 @@ use overhand_formats::index;
 
 use crate::combine::combine;
 use crate::cursor::{Code, Cursor};
-use crate::frequent::frequent_keys;
+use crate::map_side::frequent_keys::frequent_keys;
+use crate::map_side::ring::{Frozen, PrefixLayout, SortedEntries, Stretch};
 use crate::merge::{Merger, copy};
-use crate::ring::{Frozen, PrefixLayout, SortedEntries, Stretch};
-use crate::run_writer::{RunWriter, SegmentSink};
-use crate::store::StoreWriter;
+use crate::run::store::StoreWriter;
+use crate::run::writer::{RunWriter, SegmentSink};
 use crate::{
     Budget, Count, Error, Event, FrequentKey, Result, RingShape, Run, Shuffle, Sink, Spill,
 };

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use overhand_formats::Writable;
 
-use crate::words::leading_word;
+use crate::order::words::leading_word;
 use crate::{Error, KeyOrder, Result};
 
 /// The most partitions that fit beside a key prefix in a ring entry.

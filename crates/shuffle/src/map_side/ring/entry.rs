@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::words;
+use crate::order::words;
 
 pub(super) const ENTRY_LEN: usize = size_of::<Entry>();
 

@@ -2,8 +2,8 @@
 
 use std::thread::JoinHandle;
 
-use crate::ring::{Frozen, Incoming, PrefixLayout};
-use crate::spill::{Buffer, Spiller};
+use crate::map_side::ring::{Frozen, Incoming, PrefixLayout};
+use crate::map_side::spill::{Buffer, Spiller};
 use crate::{Count, Error, MAX_PARTITIONS, Result, Ring, Run, Shuffle, Sink, SpillOptions, quote};
 
 /// Partitions and sorts what one map emits. After an error it is good only for dropping.

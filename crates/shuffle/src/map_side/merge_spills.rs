@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use crate::combine::combine;
 use crate::merge::{copy, merge_down, open};
-use crate::run_writer::RunWriter;
-use crate::store::StoreWriter;
+use crate::run::store::StoreWriter;
+use crate::run::writer::RunWriter;
 use crate::{Count, Event, Merge, MergeKind, MergeLimits, Result, Run, Shuffle};
 
 /// Merges the spills of `map`, none of them held in memory, into a run for [`Run::keep_as`]. The

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::entry::{Entry, LONG_HEADER_LEN, PrefixLayout};
 use super::lease::Lease;
 use super::{RingShape, sort};
-use crate::memory::Memory;
-use crate::words::prefetch;
+use crate::memory::pages::Memory;
+use crate::order::words::prefetch;
 
 /// A value that moves to the spill thread, and back for [`super::Ring::reclaim`].
 pub(crate) struct Frozen {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use overhand_formats::ifile::{RecordTypes, SegmentLen, Stored};
 use overhand_formats::{Codec, Writable};
 
-use crate::run_writer::empty_segment;
-use crate::store::{Place, Store, StoreReader};
+use crate::run::store::{Place, Store, StoreReader};
+use crate::run::writer::empty_segment;
 use crate::{Cancel, Disk, Error, ErrorKind, Result, RunSummary, Shuffle};
 
 /// Sorted records, in memory or in a file, which lasts as long as any segment of it.

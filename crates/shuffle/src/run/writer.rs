@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use overhand_formats::ifile::{RecordTypes, SegmentLen, SegmentWriter};
 use overhand_formats::{Codec, IndexEntry};
 
-use crate::segment::tagged_types;
-use crate::store::{Store, StoreWriter};
+use crate::run::segment::tagged_types;
+use crate::run::store::{Store, StoreWriter};
 use crate::{Count, Error, Result, Run, RunFacts, Segment, Shuffle, Sink};
 
 /// A segment with no records. Made once, as starting a codec thousands of times is dear.

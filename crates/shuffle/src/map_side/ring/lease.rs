@@ -28,7 +28,7 @@ unsafe impl Sync for Lease {}
 impl Lease {
     /// All of a new, page-aligned allocation.
     pub fn allocate(size: usize) -> Result<Self> {
-        let pages = Arc::new(MmapRaw::from(crate::memory::map(size)?));
+        let pages = Arc::new(MmapRaw::from(crate::memory::pages::map(size)?));
         Ok(Self { base: pages.as_mut_ptr(), pages, size, start: 0, len: size })
     }
 

@@ -1,0 +1,4 @@
+//! How keys are ordered and compared.
+
+pub(crate) mod key_order;
+pub(crate) mod words;
