@@ -7,6 +7,7 @@ pub mod codec;
 pub mod ifile;
 pub mod index;
 pub mod java;
+pub mod key_encoding;
 pub mod partition_file;
 pub mod seqfile;
 pub mod typedbytes;

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use overhand_formats::Writable;
+use overhand_formats::{Writable, key_encoding};
 
 /// Turns a key into bytes that sort as the key should.
 pub trait SortKey: Send + Sync {
@@ -57,20 +57,9 @@ impl SortKey for Writable {
 /// Appends `field` so that it sorts as its bytes do, or in reverse, whatever comes after it.
 pub fn append_field(field: &[u8], descending: bool, out: &mut Vec<u8>) {
     let start = out.len();
-    // 0 ends the field, so 0 and 1 within it become 1 1 and 1 2.
-    if field.iter().fold(u8::MAX, |least, &byte| least.min(byte)) > 1 {
-        out.extend_from_slice(field);
-    } else {
-        for &byte in field {
-            match byte {
-                0 | 1 => out.extend_from_slice(&[1, byte + 1]),
-                _ => out.push(byte),
-            }
-        }
-    }
-    out.push(0);
+    key_encoding::append_text(field, out);
     if descending {
-        out[start..].iter_mut().for_each(|byte| *byte = !*byte);
+        key_encoding::invert(&mut out[start..]);
     }
 }
 

@@ -6,10 +6,11 @@ mod spec;
 use std::cell::RefCell;
 
 use bstr::ByteSlice;
+use overhand_formats::key_encoding::{append_text, invert};
 use overhand_formats::{Writable, hash_bytes, java};
 use overhand_job::settings::Key;
 use overhand_job::{Settings, keys};
-use overhand_shuffle::{Error, Partitioner, Result, SortKey, append_field};
+use overhand_shuffle::{Error, Partitioner, Result, SortKey};
 
 use spec::{KeyFields, Spec};
 
@@ -36,7 +37,7 @@ impl SortKey for KeyFieldOrder {
                 Some(text) if spec.numeric => number::append(text, out),
                 Some(text) => {
                     out.push(1);
-                    append_field(text, false, out);
+                    append_text(text, out);
                 }
             }
             if spec.reverse {
@@ -44,10 +45,6 @@ impl SortKey for KeyFieldOrder {
             }
         }
     }
-}
-
-fn invert(bytes: &mut [u8]) {
-    bytes.iter_mut().for_each(|byte| *byte = !*byte);
 }
 
 pub struct KeyFieldPartitioner {

@@ -1,59 +1,32 @@
-//! The `-n` order: decimal text of any length as bytes that sort by its value.
+//! Hadoop's `-n` order: a decimal's value, then the ways in which Hadoop breaks ties.
 
-/// The first byte of a number with no whole digits. Each digit adds one, up to [`LONG`].
-const NON_NEGATIVE: u8 = 0x80;
-/// The first byte of a number whose count of digits follows in four bytes.
-const LONG: u8 = 0xfe;
+use overhand_formats::key_encoding::{Decimal, invert};
 
 /// Appends the number that `text` starts with, or zero. The first byte is never 0 or 0xff.
-///
-/// The count of whole digits comes first, then the digits at two to a byte, so that the sort's key
-/// prefix decides most comparisons. A negative number is its magnitude with every bit inverted.
 pub fn append(text: &[u8], out: &mut Vec<u8>) {
-    let unsigned = text.strip_prefix(b"-");
-    let (whole, rest) = leading_digits(unsigned.unwrap_or(text));
-    let whole = &whole[whole.iter().take_while(|&&digit| digit == b'0').count()..];
-    let (fraction, after) = rest.strip_prefix(b".").map(leading_digits).unwrap_or_default();
-    let zeros = fraction.iter().rev().take_while(|&&digit| digit == b'0').count();
-    let fraction = &fraction[..fraction.len() - zeros];
+    let (number, after) = Decimal::leading(text);
+    number.append(out);
 
     let start = out.len();
-    if whole.len() < usize::from(LONG - NON_NEGATIVE) {
-        out.push(NON_NEGATIVE + whole.len() as u8);
-    } else {
-        out.push(LONG);
-        out.extend_from_slice(&(whole.len() as u32).to_be_bytes());
-    }
-    let mut nibbles = whole.iter().chain(fraction).map(|digit| digit - b'0' + 1);
-    loop {
-        let (high, low) = (nibbles.next(), nibbles.next());
-        out.push(high.unwrap_or(0) << 4 | low.unwrap_or(0));
-        if low.is_none() {
-            break;
-        }
-    }
+    let has_fraction = number.fraction.iter().any(|&digit| digit != b'0');
     // Hadoop orders equal whole numbers by the signed byte after them or, failing that, their first.
-    let tie_breaker = match rest.first() {
-        _ if !fraction.is_empty() => 0,
+    let tie_breaker = match text.get(usize::from(number.negative) + number.whole.len()) {
+        _ if has_fraction => 0,
         Some(&suffix) if suffix != b'.' => suffix,
-        _ if whole.is_empty() => b'0',
+        _ if number.is_zero() => b'0',
         _ => text[0],
     };
     out.push(tie_breaker ^ 0x80);
     // After equal decimals it reads on, and lets any later digits decide.
-    if !fraction.is_empty() {
+    if has_fraction {
         let len = after.iter().rposition(u8::is_ascii_digit).map_or(0, |last| last + 1);
         out.extend(after[..len].iter().map(|&byte| if byte.is_ascii_digit() { byte } else { 1 }));
         out.push(0);
     }
 
-    if unsigned.is_some() && !(whole.is_empty() && fraction.is_empty()) {
-        super::invert(&mut out[start..]);
+    if number.negative && !number.is_zero() {
+        invert(&mut out[start..]);
     }
-}
-
-fn leading_digits(text: &[u8]) -> (&[u8], &[u8]) {
-    text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
 }
 
 #[cfg(test)]
