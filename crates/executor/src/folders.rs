@@ -1,17 +1,14 @@
-//! Refuses folders for intermediate data that would make a job fail after it has done its work.
+//! Refuses folders that would make a job fail after it has done its work.
 
 use std::path::{PathBuf, absolute};
 
-use overhand_job::Job;
 use overhand_job::input::local_path;
-use overhand_job::keys::{self, ExecutorKind};
+use overhand_job::keys;
+use overhand_job::{Job, Staging};
 use overhand_shuffle::{Error, Result};
 
+/// The output must not exist, and no intermediate data may go inside it.
 pub(crate) fn check(job: &Job) -> Result<()> {
-    // YARN chooses its own.
-    if job.settings.or_default(&keys::EXECUTOR) == ExecutorKind::Yarn {
-        return Ok(());
-    }
     let find = |path: &PathBuf| absolute(path).map_err(|cause| Error::io("find", path, cause));
     let output = find(&job.output.folder)?;
     let check = |key: &str, folder: PathBuf| {
@@ -27,5 +24,6 @@ pub(crate) fn check(job: &Job) -> Result<()> {
     let mut scratch = job.settings.value(&keys::LOCAL_DIR).into_iter().flatten();
     scratch.try_for_each(|folder| check(keys::LOCAL_DIR.name(), folder.into()))?;
     let kept = job.settings.value(&keys::KEEP_INTERMEDIATE);
-    kept.map_or(Ok(()), |folder| check(keys::KEEP_INTERMEDIATE.name(), folder))
+    kept.map_or(Ok(()), |folder| check(keys::KEEP_INTERMEDIATE.name(), folder))?;
+    Staging::check_output(&job.output.folder)
 }

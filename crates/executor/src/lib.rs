@@ -1,12 +1,15 @@
 //! Runs the tasks of overhand's jobs on threads, Slurm or YARN. An executor decides which task
-//! runs where, and never sees a record.
+//! runs where, and never sees a record. `lifecycle` has the steps that all of them share.
 
+mod diagnostics;
 mod exchange;
 mod finished;
 mod folders;
 #[cfg(feature = "cluster")]
 mod http;
+mod lifecycle;
 mod local;
+mod placement;
 mod rules;
 mod runner;
 mod running;
@@ -20,57 +23,34 @@ mod worker;
 #[cfg(feature = "cluster")]
 mod yarn;
 
-use std::sync::Arc;
-
 use overhand_job::keys::{self, ExecutorKind};
-use overhand_job::{Control, Counters, Job, Plan, Settings};
-use overhand_report::Recorder;
+use overhand_job::{Control, Job, Settings};
 use overhand_shuffle::{Disk, Result};
 
+pub use lifecycle::{Build, Outcome};
+pub use placement::placement;
 pub use worker::Worker;
-
-/// A job whose output has been published.
-#[derive(Clone, Debug)]
-pub struct Outcome {
-    pub plan: Arc<Plan>,
-    pub counters: Counters,
-}
 
 /// Runs `job` to its end, with the executor that its settings name.
 pub fn run(job: &Job, control: &Control) -> Result<Outcome> {
-    folders::check(job)?;
-    let recorded = || control.clone().observed_by(Recorder::new(job, control));
-    match job.settings.or_default(&keys::EXECUTOR) {
-        ExecutorKind::Local => local::run(job, &recorded()),
-        #[cfg(feature = "cluster")]
-        ExecutorKind::Slurm => slurm::run(job, &recorded()),
-        #[cfg(feature = "cluster")]
-        ExecutorKind::Yarn => {
-            let with = |settings: &Settings, _: &Disk| {
-                Ok(Job { settings: settings.clone(), ..job.clone() })
-            };
-            yarn::run(&job.settings, &with, control)
-        }
-        #[cfg(not(feature = "cluster"))]
-        _ => Err(needs_cluster("running on Slurm or YARN")),
-    }
+    let build =
+        |settings: &Settings, _: &Disk| Ok(Job { settings: settings.clone(), ..job.clone() });
+    build_and_run(&job.settings, &build, control)
 }
 
-/// Makes a job from its settings, with a way to the files that they name.
-pub type Build<'a> = &'a dyn Fn(&Settings, &Disk) -> Result<Job>;
-
-/// Like [`run`], for a job that must look at its input to be built. Only the executor may be able to
-/// reach that.
+/// Like [`run`], for a job that must look at its input to be built, which only the executor may be
+/// able to reach.
 pub fn build_and_run(settings: &Settings, build: Build, control: &Control) -> Result<Outcome> {
+    let control = &diagnostics::traced(control);
     match settings.or_default(&keys::EXECUTOR) {
+        ExecutorKind::Local => lifecycle::run(&local::Local, settings, build, control),
         #[cfg(feature = "cluster")]
-        ExecutorKind::Yarn => yarn::run(settings, build, control),
-        _ => run(&build(settings, &control.disk)?, control),
+        ExecutorKind::Slurm => lifecycle::run(&slurm::Slurm, settings, build, control),
+        #[cfg(feature = "cluster")]
+        ExecutorKind::Yarn => yarn::Yarn::connect(settings, control, |yarn, settings, control| {
+            lifecycle::run(yarn, settings, build, control)
+        }),
+        #[cfg(not(feature = "cluster"))]
+        _ => Err(local::needs_cluster("running on Slurm or YARN")),
     }
-}
-
-#[cfg(not(feature = "cluster"))]
-fn needs_cluster(what: &str) -> overhand_shuffle::Error {
-    let text = format!("{what} needs the `cluster` feature of the overhand crate");
-    overhand_shuffle::Error::invalid(text)
 }

@@ -3,37 +3,59 @@
 use std::sync::Arc;
 
 use overhand_job::keys::{self, TransportKind};
-use overhand_job::{Control, Event, Job, Plan, Reused, Side, Site, Staging};
+use overhand_job::{Control, Job, Placement, Plan, Reused, Side, Site, Staging};
 use overhand_shuffle::Result;
 
 use crate::exchange::{Exchange, Route};
+use crate::lifecycle::Executor;
 use crate::schedule::{Done, Schedule};
-use crate::{Outcome, threads};
+use crate::{folders, threads};
 
-pub(crate) fn run(job: &Job, control: &Control) -> Result<Outcome> {
-    Staging::check_output(&job.output.folder)?;
-    let plan = Arc::new(Plan::new(job, control)?);
-    let transport = plan.settings.or_default(&keys::SHUFFLE_TRANSPORT);
-    let site = Site::new(job, plan.clone(), transport == TransportKind::Auto, control)?;
-    let route = match transport {
-        TransportKind::Auto => Route::InPlace,
-        TransportKind::Files => Route::Files,
-        #[cfg(feature = "cluster")]
-        TransportKind::Http => Route::Http(crate::http::Endpoint::on_loopback(&site)?),
-        #[cfg(not(feature = "cluster"))]
-        TransportKind::Http => return Err(crate::needs_cluster("the shuffle over HTTP")),
-    };
-    let exchange = Exchange::new(&site, route, None)?;
-    let staging = Staging::create(&plan, &control.disk)?;
-    control.report(Event::JobStarted(&plan));
+pub(crate) struct Local;
 
-    let finished = staging.resume(job, &plan, control).and_then(|reused| {
-        let done = run_tasks(&site, &staging, exchange, reused)?;
-        staging.commit(&plan, &done.outputs, &done.counters, control)?;
-        Ok(done.counters)
-    });
-    let counters = finished.inspect_err(|error| staging.abandon(error, control))?;
-    Ok(Outcome { plan, counters })
+impl Executor for Local {
+    const PLACEMENT: Placement = Placement::IN_PROCESS;
+
+    type Committer = Staging;
+    type Staged<'a> = (Site<'a>, Route);
+
+    fn plan(&self, job: &Job, control: &Control) -> Result<Plan> {
+        folders::check(job)?;
+        Plan::new(job, control)
+    }
+
+    fn committer(&self, plan: &Plan, control: &Control) -> Result<Staging> {
+        Staging::create(plan, &control.disk)
+    }
+
+    fn stage<'a>(
+        &self,
+        job: &'a Job,
+        plan: &Arc<Plan>,
+        control: &Control,
+    ) -> Result<Self::Staged<'a>> {
+        let transport = plan.settings.or_default(&keys::SHUFFLE_TRANSPORT);
+        let site = Site::new(job, plan.clone(), transport == TransportKind::Auto, control)?;
+        let route = match transport {
+            TransportKind::Auto => Route::InPlace,
+            TransportKind::Files => Route::Files,
+            #[cfg(feature = "cluster")]
+            TransportKind::Http => Route::Http(crate::http::Endpoint::on_loopback(&site)?),
+            #[cfg(not(feature = "cluster"))]
+            TransportKind::Http => return Err(needs_cluster("the shuffle over HTTP")),
+        };
+        Ok((site, route))
+    }
+
+    fn run(
+        &self,
+        (site, route): Self::Staged<'_>,
+        staging: &Staging,
+        reused: Reused,
+        _: &Control,
+    ) -> Result<Done> {
+        run_tasks(&site, staging, Exchange::new(&site, route, None)?, reused)
+    }
 }
 
 fn run_tasks(site: &Site, staging: &Staging, exchange: Exchange, reused: Reused) -> Result<Done> {
@@ -51,4 +73,10 @@ fn run_tasks(site: &Site, staging: &Staging, exchange: Exchange, reused: Reused)
     schedule.counters.merge(&exchange.counters())?;
     exchange.clear();
     schedule.finish()
+}
+
+#[cfg(not(feature = "cluster"))]
+pub(crate) fn needs_cluster(what: &str) -> overhand_shuffle::Error {
+    let text = format!("{what} needs the `cluster` feature of the overhand crate");
+    overhand_shuffle::Error::invalid(text)
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use overhand_job::Settings;
-use overhand_job::keys::{self, ExecutorKind};
+use overhand_job::keys;
 use overhand_transport::fetch::{FetchRules, Reconnect};
 use overhand_transport::{Rules, SlotPolicy};
 
@@ -29,7 +29,7 @@ pub fn fetch_rules(settings: &Settings) -> FetchRules {
     let hadoops = FetchRules::default();
     let max_penalty = match settings.value(&keys::SHUFFLE_RETRY_DELAY_MAX) {
         Some(limit) => Duration::from_millis(limit),
-        None if settings.or_default(&keys::EXECUTOR) == ExecutorKind::Local => LOCAL_MAX_PENALTY,
+        None if settings.placement().is_in_process => LOCAL_MAX_PENALTY,
         None => hadoops.max_penalty,
     };
     FetchRules {

@@ -16,7 +16,7 @@ use overhand_shuffle::{Cancel, Claim, Clearing, Disk, Error, Result};
 use overhand_transport::OutputFiles;
 use serde::{Deserialize, Serialize};
 
-use crate::keys::{self, ExecutorKind};
+use crate::keys;
 use crate::resume::{Fingerprint, was_resumable};
 use crate::{Attempt, Control, Counters, Event, Plan, Side, Stored, task_name, tree};
 
@@ -113,7 +113,7 @@ impl Staging {
             output: plan.output.components().collect(),
             folder: Self::hidden_folder(&plan.output).join(plan.id.to_string()),
             is_resumable: plan.settings.or_default(&keys::RESUME),
-            is_local: plan.settings.or_default(&keys::EXECUTOR) == ExecutorKind::Local,
+            is_local: plan.settings.placement().is_in_process,
             claim: None,
             fingerprint: Arc::default(),
         }

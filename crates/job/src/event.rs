@@ -7,12 +7,20 @@ use std::time::Duration;
 
 use overhand_shuffle::{Cancel, Disk, Error};
 
-use crate::{Attempt, Counters, Plan, Progress};
+use crate::{Attempt, Counters, Job, Plan, Progress};
 
 /// Something that has just happened. None comes for each record.
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
+    /// The first event of a job, before its input is listed. `disk` reaches the job's output.
+    JobBuilt {
+        job: &'a Job,
+        disk: &'a Disk,
+    },
+    /// The plan's tasks are about to run, and each attempt will be reported.
     JobStarted(&'a Arc<Plan>),
+    /// In place of `JobStarted`, when a cluster runs the plan and reports no single attempt.
+    JobHandedOver(&'a Arc<Plan>),
     /// `progress` can be read from any thread for as long as the attempt runs.
     TaskStarted {
         attempt: Attempt,

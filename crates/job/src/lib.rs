@@ -29,7 +29,7 @@ pub use job::{Identity, Input, Job, KeyText, Mapper, Output, Partitioning, Reduc
 pub use overhand_transport::{Attempt, OutputFiles, Side};
 pub use plan::{JobId, Plan, task_name};
 pub use resume::{Code, Facts, Fingerprint, Reused, ThisProgram};
-pub use settings::{Settings, keys};
+pub use settings::{Placement, Settings, keys};
 pub use shares::{Shares, map_output_codec};
 pub use stored::Stored;
 pub use task::{MapDestination, Progress, ReduceSource, Site, Task};

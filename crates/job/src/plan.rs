@@ -5,13 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use overhand_shuffle::{Error, ErrorKind, Result};
+use overhand_shuffle::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::input::{self, ReadContext, Split, Splits};
 use crate::{
-    Attempt, Control, Event, Job, Partitioning, Settings, Shares, Side, Staging, Stored, keys,
-    total_order,
+    Attempt, Control, Job, Partitioning, Settings, Shares, Side, Stored, keys, total_order,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,7 +32,8 @@ impl Stored for Plan {
 }
 
 impl Plan {
-    /// Checks the settings, lists and splits the input, and samples it if the job needs that.
+    /// Checks the settings, and lists and splits the input. A total order still needs
+    /// [`Self::find_cuts`].
     pub fn new(job: &Job, control: &Control) -> Result<Self> {
         for warning in job.settings.validate()? {
             control.warn(&warning, &warning);
@@ -48,34 +48,22 @@ impl Plan {
         let folder = &job.output.folder;
         let output =
             std::path::absolute(folder).map_err(|cause| Error::io("find", folder, cause))?;
-        Self::with_splits(job, splits, output, control)
+        Ok(Self::with_splits(job, splits, output))
     }
 
     /// For an executor that finds the splits itself.
-    pub fn with_splits(
-        job: &Job,
-        splits: impl Into<Splits>,
-        output: PathBuf,
-        control: &Control,
-    ) -> Result<Self> {
+    pub fn with_splits(job: &Job, splits: impl Into<Splits>, output: PathBuf) -> Self {
         let (settings, splits) = (job.settings.clone(), splits.into());
-        let mut plan = Self { id: JobId::new(), settings, splits, cuts: Vec::new(), output };
-        if matches!(job.partitioning, Partitioning::TotalOrder) && plan.reduces() > 1 {
-            plan.cuts = total_order::find_cuts(job, &plan, control)
-                .inspect_err(|error| plan.report_failed_sample(error, control))?;
-        }
-        Ok(plan)
+        Self { id: JobId::new(), settings, splits, cuts: Vec::new(), output }
     }
 
-    /// Reports a mapper's failure on the sample as a failed job, so that it can be replayed.
-    fn report_failed_sample(&self, error: &Error, control: &Control) {
-        if matches!(error.kind(), ErrorKind::Task { .. })
-            && self.settings.or_default(&keys::EXECUTOR) != keys::ExecutorKind::Yarn
-            && let Ok(staging) = Staging::create(self, &control.disk)
-        {
-            control.report(Event::JobStarted(&Arc::new(self.clone())));
-            staging.abandon(error, control);
+    /// Fills in the cuts of a total order, from the partition file or by running the mapper on a
+    /// sample. Other jobs have none.
+    pub fn find_cuts(&mut self, job: &Job, control: &Control) -> Result<()> {
+        if matches!(job.partitioning, Partitioning::TotalOrder) && self.reduces() > 1 {
+            self.cuts = total_order::find_cuts(job, self, control)?;
         }
+        Ok(())
     }
 
     pub fn maps(&self) -> u32 {

@@ -23,7 +23,7 @@ pub use mapped::Mapped;
 use mapped::Stages;
 pub use output::Output;
 use overhand_formats::ifile::RecordTypes;
-use overhand_job::keys::{self, ExecutorKind};
+use overhand_job::keys;
 use overhand_job::{Control, Event, Settings};
 use overhand_shuffle as engine;
 use program::Recipe;
@@ -115,8 +115,9 @@ impl<K: Key, V: Value> Job<K, V> {
 
 impl Untyped {
     fn run(mut self, output: Output) -> engine::Result<Counters> {
+        let control = overhand_report::recording(self.control.clone());
         // Planning calls the user's closures too, outside any task.
-        let run = || overhand_executor::run(&self.prepare(output)?, &self.control);
+        let run = || overhand_executor::run(&self.prepare(output)?, &control);
         let outcome = catching_panics(run)?;
         Ok(Counters(outcome.counters))
     }
@@ -125,7 +126,7 @@ impl Untyped {
     fn prepare(&mut self, mut output: Output) -> engine::Result<overhand_job::Job> {
         self.settings.expand()?;
         self.stages.check_classes(&self.settings)?;
-        if self.settings.or_default(&keys::EXECUTOR) != ExecutorKind::Yarn {
+        if !overhand_executor::placement(&self.settings).has_cluster_file_system {
             output.folder = overhand_job::input::local_path(&output.folder)?;
         }
         self.settings.set(keys::TYPED_OUTPUT.name(), output.form.name());
@@ -139,7 +140,7 @@ impl Untyped {
     }
 
     fn is_local(&self) -> bool {
-        self.settings.or_default(&keys::EXECUTOR) == ExecutorKind::Local
+        overhand_executor::placement(&self.settings).is_in_process
     }
 
     /// Whether what the mappers emit is the output. Settings can ask that of any job, as in Hadoop.

@@ -53,8 +53,7 @@ fn a_hundred_thousand_tasks_leave_a_small_record_with_true_totals() {
     let nowhere = Output { folder: output.clone(), format: OutputFormat::Null, lazy: false };
     let job = Job::new(settings, Vec::new(), RecordTypes::TEXT, nowhere);
     let split = Split::from(Piece { path: "folder/".repeat(40).into(), ..Piece::default() });
-    let plan =
-        Arc::new(Plan::with_splits(&job, vec![split; MAPS as usize], output, &control).unwrap());
+    let plan = Arc::new(Plan::with_splits(&job, vec![split; MAPS as usize], output));
 
     let recorder = Recorder::new(&job, &control);
     recorder.observe(Event::JobStarted(&plan));

@@ -30,13 +30,15 @@ use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use overhand_job::{Control, Event, Job, Plan, Staging};
+use overhand_job::{Control, Job, Placement, Plan, Reused, Staging};
 use overhand_shuffle::{Cancel, Result};
 
 use job_folder::JobFolder;
 pub(crate) use worker::Worker;
 
-use crate::Outcome;
+use crate::lifecycle::Executor;
+use crate::schedule::Done;
+use crate::{folders, placement};
 
 /// NFS may hide a new file from other machines for a minute.
 const VISIBLE_WITHIN: Duration = Duration::from_secs(90);
@@ -54,27 +56,45 @@ struct Submission<'a> {
     control: &'a Control,
 }
 
-pub(crate) fn run(job: &Job, control: &Control) -> Result<Outcome> {
-    Staging::check_output(&job.output.folder)?;
-    let plan = Arc::new(Plan::new(job, control)?);
-    let staging = Staging::create(&plan, &control.disk)?;
-    control.report(Event::JobStarted(&plan));
+pub(crate) struct Slurm;
 
-    let finished = staging.resume(job, &plan, control).and_then(|reused| {
-        let folder = JobFolder::create(&plan, &control.disk)?;
-        let for_workers = ship::plan_for_workers(&plan, &folder.path, &control.disk)?;
-        let job =
-            Submission { plan: &for_workers, folder: &folder.path, staging: &staging, control };
+impl Executor for Slurm {
+    const PLACEMENT: Placement = placement::SLURM;
+
+    type Committer = Staging;
+    /// The job's shared folder, and the plan as workers get it.
+    type Staged<'a> = (JobFolder, Plan);
+
+    fn plan(&self, job: &Job, control: &Control) -> Result<Plan> {
+        folders::check(job)?;
+        Plan::new(job, control)
+    }
+
+    fn committer(&self, plan: &Plan, control: &Control) -> Result<Staging> {
+        Staging::create(plan, &control.disk)
+    }
+
+    fn stage(&self, _: &Job, plan: &Arc<Plan>, control: &Control) -> Result<(JobFolder, Plan)> {
+        let folder = JobFolder::create(plan, &control.disk)?;
+        let for_workers = ship::plan_for_workers(plan, &folder.path, &control.disk)?;
+        Ok((folder, for_workers))
+    }
+
+    fn run(
+        &self,
+        (folder, plan): (JobFolder, Plan),
+        staging: &Staging,
+        reused: Reused,
+        control: &Control,
+    ) -> Result<Done> {
+        let job = Submission { plan: &plan, folder: &folder.path, staging, control };
         let done = match env::var("SLURM_JOB_ID") {
             Ok(allocation) => allocation::run(job, reused, &allocation)?,
             Err(_) => arrays::run(job, reused)?,
         };
-        visible::wait_for_output(&staging, &done.outputs, VISIBLE_WITHIN, &control.cancel)?;
-        staging.commit(&plan, &done.outputs, &done.counters, control)?;
-        Ok(done.counters)
-    });
-    let counters = finished.inspect_err(|error| staging.abandon(error, control))?;
-    Ok(Outcome { plan, counters })
+        visible::wait_for_output(staging, &done.outputs, VISIBLE_WITHIN, &control.cancel)?;
+        Ok(done)
+    }
 }
 
 /// Asks `look` until it finds something, less and less often, or until `deadline`.

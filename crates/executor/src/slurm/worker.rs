@@ -10,6 +10,7 @@ use overhand_shuffle::{Disk, Error, Result};
 use super::orders::{self, Orders, Work};
 use super::relay::Outbox;
 use super::{VISIBLE_WITHIN, element, grant, node, wait_for};
+use crate::placement;
 use crate::runner::TaskUpdate;
 use crate::worker::{Duty, cancel_on_signals};
 
@@ -30,6 +31,7 @@ impl Worker {
             return Err(Error::invalid(format!("{program} has changed since the job began")));
         }
         let mut plan: Plan = load(&orders_path.with_file_name(orders::PLAN))?;
+        plan.settings = plan.settings.placed(placement::SLURM);
         let warnings = grant::fit(&mut plan.settings);
         Ok(Self { orders_path, orders, plan: Arc::new(plan), warnings })
     }

@@ -8,6 +8,7 @@
 //!                                                          HDFS     NodeManagers
 //! ```
 
+mod committer;
 mod counters;
 mod events;
 mod files;
@@ -22,5 +23,5 @@ mod watch;
 mod wire;
 mod worker;
 
-pub(crate) use submit::run;
+pub(crate) use submit::Yarn;
 pub(crate) use worker::Worker;

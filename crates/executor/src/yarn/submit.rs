@@ -7,83 +7,119 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use overhand_job::input::{self, Piece, is_remote};
-use overhand_job::{Control, Event, Job, Observer, Plan, Settings, Staging, Stored, keys};
-use overhand_report::Recorder;
-use overhand_shuffle::{Error, Result};
+use overhand_job::{Control, Event, Job, Placement, Plan, Settings, Staging, Stored, keys};
+use overhand_shuffle::{Disk, Error, Result};
 
+use super::committer::HadoopCommitter;
 use super::hadoop::Hadoop;
 use super::order::{self, ORDER_LINK, Order};
 use super::properties::{self, FROM_SITE};
 use super::ship::Cargo;
 use super::wire::{Replies, Request, Wire};
 use super::{files, watch};
-use crate::{Build, Outcome};
+use crate::finished::Done;
+use crate::lifecycle::Executor;
+use crate::placement;
 
 const DEFAULT_PARTITION_FILE: &str = "_partition.lst";
 
-pub fn run(settings: &Settings, build: Build, control: &Control) -> Result<Outcome> {
-    for warning in settings.validate()? {
-        control.warn(&warning, &warning);
-    }
-    if settings.is_set(&keys::KEEP_INTERMEDIATE) {
-        let text = format!("{} has no effect on YARN", keys::KEEP_INTERMEDIATE);
-        control.warn(&text, &text);
-    }
-    // The plan goes there, with every setting and variable that the user gave.
-    let private = Permissions::from_mode(0o700);
-    let folder = tempfile::Builder::new().prefix("overhand-yarn-").permissions(private).tempdir();
-    let folder = folder.map_err(|cause| Error::io("write in", &std::env::temp_dir(), cause))?;
-    let mut hadoop = Hadoop::start(settings, folder.path(), &control.cancel)?;
-    let outcome = hadoop.connect().and_then(|wire| {
-        let mut control = control.clone();
-        control.disk = files::disk(wire.clone());
-        let session = Session { hadoop: &hadoop, wire: &wire, folder: folder.path(), control };
-        let outcome = session.run(settings, build);
-        // The shim kills a job that is still running.
-        wire.hang_up();
-        outcome
-    });
-    if !hadoop.finish() {
-        control.warn("yarn", "Hadoop did not answer, so the job may still be running");
-    }
-    outcome.or_else(|error| control.cancel.check().and(Err(error)))
-}
-
-struct Session<'a> {
+/// A connection to the cluster, through the shim's submitter.
+pub struct Yarn<'a> {
     hadoop: &'a Hadoop,
     wire: &'a Wire,
+    /// A private folder on this machine, for the files that are shipped.
     folder: &'a Path,
-    control: Control,
 }
 
-impl Session<'_> {
-    fn run(&self, settings: &Settings, build: Build) -> Result<Outcome> {
-        let settings = self.configure(settings)?;
-        let job = build(&settings, &self.control.disk)?;
-        let recorder = Recorder::new(&job, &self.control);
-        let mut cargo = Cargo::new(&settings, self.folder)?;
-        let shipped = cargo.add_users(&settings)?;
-        let plan = self.plan(&job)?;
-        let is_sized_by_user = job.api.is_asked_for(&settings);
-        let maps = if is_sized_by_user { order::one_each } else { order::bundle }(&Vec::from_iter(
-            plan.splits.iter(),
-        ));
-        let order = Order { plan, maps, shipped };
+impl<'y> Executor for Yarn<'y> {
+    const PLACEMENT: Placement = placement::YARN;
+    const REPORTS_TASKS: bool = false;
+
+    type Committer = HadoopCommitter;
+    type Staged<'a> = (Order, Cargo<'y>);
+
+    fn plan(&self, job: &Job, control: &Control) -> Result<Plan> {
+        let output = locate(&job.output.folder, &job.settings, &control.disk)?;
+        if control.disk.status(&output).is_ok() {
+            return Err(Staging::output_exists(&output));
+        }
+        Ok(Plan { output, ..Plan::new(job, control)? })
+    }
+
+    fn committer(&self, _: &Plan, _: &Control) -> Result<HadoopCommitter> {
+        Ok(HadoopCommitter)
+    }
+
+    fn stage<'a>(
+        &self,
+        job: &'a Job,
+        plan: &Arc<Plan>,
+        control: &Control,
+    ) -> Result<Self::Staged<'a>> {
+        let mut cargo = Cargo::new(&plan.settings, self.folder)?;
+        let shipped = cargo.add_users(&plan.settings)?;
+        let is_sized_by_user = job.api.is_asked_for(&plan.settings);
+        let splits = Vec::from_iter(plan.splits.iter());
+        let maps = if is_sized_by_user { order::one_each } else { order::bundle }(&splits);
+        let order = Order { plan: Plan::clone(plan), maps, shipped };
 
         let path = self.folder.join("order");
-        self.control.disk.write(&path, &order.encode())?;
+        control.disk.write(&path, &order.encode())?;
         cargo.add(&path, ORDER_LINK)?;
-        self.submit(&order, cargo)?;
-        let counters = watch::watch(self.hadoop, self.wire, &self.control)?;
-        // Hadoop has published the output, and keeps the history of the tasks.
-        let plan = Arc::new(order.plan);
-        recorder.observe(Event::JobStarted(&plan));
-        recorder.observe(Event::Publishing { folder: &plan.output, counters: &counters });
-        Ok(Outcome { plan, counters })
+        Ok((order, cargo))
+    }
+
+    fn run(
+        &self,
+        (order, cargo): Self::Staged<'_>,
+        _: &HadoopCommitter,
+        _: (),
+        control: &Control,
+    ) -> Result<Done> {
+        self.submit(&order, cargo, control)?;
+        Ok(Done { outputs: Vec::new(), counters: watch::watch(self.hadoop, self.wire, control)? })
+    }
+}
+
+impl Yarn<'_> {
+    /// Starts the shim, and calls `body` with the settings as the site completes them, and with a
+    /// control whose disk reaches the cluster's files.
+    pub fn connect<T>(
+        settings: &Settings,
+        control: &Control,
+        body: impl FnOnce(&Yarn, &Settings, &Control) -> Result<T>,
+    ) -> Result<T> {
+        for warning in settings.validate()? {
+            control.warn(&warning, &warning);
+        }
+        if settings.is_set(&keys::KEEP_INTERMEDIATE) {
+            let text = format!("{} has no effect on YARN", keys::KEEP_INTERMEDIATE);
+            control.warn(&text, &text);
+        }
+        // The folder will hold the plan, with every setting and variable that the user gave.
+        let private = Permissions::from_mode(0o700);
+        let folder =
+            tempfile::Builder::new().prefix("overhand-yarn-").permissions(private).tempdir();
+        let folder = folder.map_err(|cause| Error::io("write in", &std::env::temp_dir(), cause))?;
+        let mut hadoop = Hadoop::start(settings, folder.path(), &control.cancel)?;
+        let outcome = hadoop.connect().and_then(|wire| {
+            let mut control = control.clone();
+            control.disk = files::disk(wire.clone());
+            let yarn = Yarn { hadoop: &hadoop, wire: &wire, folder: folder.path() };
+            let settings = yarn.configure(settings, &control.disk);
+            let outcome = settings.and_then(|settings| body(&yarn, &settings, &control));
+            // The shim kills a job that is still running.
+            wire.hang_up();
+            outcome
+        });
+        if !hadoop.finish() {
+            control.warn("yarn", "Hadoop did not answer, so the job may still be running");
+        }
+        outcome.or_else(|error| control.cancel.check().and(Err(error)))
     }
 
     /// Adds the site's settings, and the user's folder on the cluster as the working folder.
-    fn configure(&self, settings: &Settings) -> Result<Settings> {
+    fn configure(&self, settings: &Settings, disk: &Disk) -> Result<Settings> {
         let fields = (properties::for_hadoop(settings), FROM_SITE.map(|row| row.name).to_vec());
         let read = |from: &mut Replies| Ok((from.text()?, from.list(Replies::text)?));
         let reply = self.wire.ask(Request::Configure, fields, read);
@@ -102,29 +138,14 @@ impl Session<'_> {
         // As in Hadoop, the partition file is on the cluster; failing that, it may be here.
         let cuts = settings.value(&keys::TOTAL_ORDER_PATH);
         let cuts = cuts.unwrap_or_else(|| DEFAULT_PARTITION_FILE.into());
-        let places = [self.locate(&cuts, &settings)?, cuts];
-        if let Some(path) = places.iter().find(|path| self.control.disk.status(path).is_ok()) {
+        let places = [locate(&cuts, &settings, disk)?, cuts];
+        if let Some(path) = places.iter().find(|path| disk.status(path).is_ok()) {
             settings.set(keys::TOTAL_ORDER_PATH.name(), path.display());
         }
         Ok(settings)
     }
 
-    fn plan(&self, job: &Job) -> Result<Plan> {
-        let output = self.locate(&job.output.folder, &job.settings)?;
-        if self.control.disk.status(&output).is_ok() {
-            return Err(Staging::output_exists(&output));
-        }
-        Ok(Plan { output, ..Plan::new(job, &self.control)? })
-    }
-
-    /// A URI, or an absolute path on this machine.
-    fn locate(&self, given: &Path, settings: &Settings) -> Result<PathBuf> {
-        let home = settings.value(&keys::WORKING_DIR).unwrap_or_default();
-        let (base, rest) = input::anchor(given.as_os_str(), &home, &self.control.disk)?;
-        Ok(base.join(rest))
-    }
-
-    fn submit(&self, order: &Order, cargo: Cargo) -> Result<()> {
+    fn submit(&self, order: &Order, cargo: Cargo, control: &Control) -> Result<()> {
         let Order { plan, maps, .. } = order;
         let scheme = if is_remote(&plan.output) { "" } else { "file:" };
         let output = format!("{scheme}{}", plan.output.display());
@@ -143,13 +164,20 @@ impl Session<'_> {
             (output, cargo.files, cargo.archives, Vec::from_iter(roots), Vec::from_iter(middles));
 
         self.hadoop.expect_job();
-        self.control.cancel.check()?;
+        control.cancel.check()?;
         let reply = self.wire.ask(Request::Submit, fields, |from| Ok((from.text()?, from.text()?)));
         let (id, address) = reply.map_err(|cause| self.hadoop.explain(cause))?;
-        self.control.report(Event::Notice(&format!("The url to track the job: {address}")));
-        self.control.report(Event::Notice(&format!("Running job: {id}")));
+        control.report(Event::Notice(&format!("The url to track the job: {address}")));
+        control.report(Event::Notice(&format!("Running job: {id}")));
         Ok(())
     }
+}
+
+/// The URI, or the absolute path on this machine, that a user's path means.
+fn locate(given: &Path, settings: &Settings, disk: &Disk) -> Result<PathBuf> {
+    let home = settings.value(&keys::WORKING_DIR).unwrap_or_default();
+    let (base, rest) = input::anchor(given.as_os_str(), &home, disk)?;
+    Ok(base.join(rest))
 }
 
 /// The `scheme://authority/` of a URI.

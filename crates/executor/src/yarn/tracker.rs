@@ -50,7 +50,7 @@ impl Tracker for Master<'_> {
     }
 
     fn fetch_failed(&self, attempt: Attempt, failure: &Failure) {
-        eprintln!("cannot fetch {attempt}: {}", failure.cause);
+        tracing::warn!("cannot fetch {attempt}: {}", failure.cause);
         // If the shim has gone, the next poll says so.
         let _ = self.wire.tell(Request::FetchFailed, self.job.attempt(attempt));
     }

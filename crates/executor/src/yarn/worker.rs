@@ -25,6 +25,7 @@ use super::tracker::Master;
 use super::wire::{Replies, Wire};
 use crate::exchange::count_copied;
 use crate::http::timeouts;
+use crate::placement;
 use crate::rules::fetch_rules;
 use crate::shipped::file_uri;
 use crate::worker::{Duty, cancel_on_signals};
@@ -119,6 +120,7 @@ impl Worker {
         let is_alone = given.attempt.side == Side::Reduce && plan.reduces() == 1;
         let threads = if is_alone { given.cores.max(1) } else { 1 };
         plan.id = given.job;
+        plan.settings = plan.settings.clone().placed(placement::YARN);
         plan.settings.extend([
             (keys::MEMORY.name(), memory.to_string()),
             (keys::THREADS.name(), threads.to_string()),

@@ -39,6 +39,7 @@ fn run(case: &Case, job: &Job, disk: Disk) -> Ended {
         }
     });
     control.disk = disk;
+    let control = overhand_report::recording(control);
     let (outcome, out) = (overhand_executor::run(job, &control), &job.output.folder);
     assert_eq!(out.exists(), outcome.is_ok(), "{outcome:?}");
     if let Ok(outcome) = &outcome {

@@ -4,6 +4,7 @@ mod expand;
 mod key;
 pub mod keys;
 pub mod listing;
+mod placement;
 mod validate;
 mod value;
 
@@ -12,46 +13,61 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use key::{Key, Row, Unset};
+pub use placement::Placement;
 pub use value::{Kind, Value, format_size, parse_size};
 
 /// Properties by their current names. Names outside the table are the user's own.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Settings(BTreeMap<String, String>);
+pub struct Settings {
+    properties: BTreeMap<String, String>,
+    /// Never stored: an executor sets it in each process that works on the job.
+    #[serde(skip)]
+    placement: Placement,
+}
 
 impl Settings {
     pub fn new() -> Self {
         Self::default()
     }
 
+    /// These settings, for a job whose tasks run as `placement` says.
+    pub fn placed(self, placement: Placement) -> Self {
+        Self { placement, ..self }
+    }
+
+    pub fn placement(&self) -> Placement {
+        self.placement
+    }
+
     /// Sets a property by its current name or an old one. As in Hadoop, an empty value unsets it.
     pub fn set(&mut self, name: &str, value: impl ToString) -> &mut Self {
         let (name, value) = (current_name(name), value.to_string());
         if value.is_empty() {
-            self.0.remove(name);
+            self.properties.remove(name);
         } else {
-            self.0.insert(name.to_owned(), value);
+            self.properties.insert(name.to_owned(), value);
         }
         self
     }
 
     /// The text of a property that is set.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(current_name(name)).map(String::as_str)
+        self.properties.get(current_name(name)).map(String::as_str)
     }
 
     /// Names and values, by name.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+        self.properties.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
     pub fn is_set<T>(&self, key: &Key<T>) -> bool {
-        self.0.contains_key(key.name())
+        self.properties.contains_key(key.name())
     }
 
     /// The value of `key`, if it is set. [`Self::validate`] refuses those that do not parse.
     pub fn value<T: Value>(&self, key: &Key<T>) -> Option<T> {
-        T::parse(self.0.get(key.name())?)
+        T::parse(self.properties.get(key.name())?)
     }
 
     /// The value of `key`, or its default.

@@ -1,6 +1,7 @@
 //! Tests that run the binary.
 
 mod check;
+mod diagnostics;
 mod example;
 mod faults;
 mod hadoop_fs;

@@ -36,7 +36,7 @@ impl Sandbox {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.0).env("HOME", self.0.path());
-        for name in ["HADOOP_HOME", "HADOOP_CONF_DIR", "XDG_DATA_HOME"] {
+        for name in ["HADOOP_HOME", "HADOOP_CONF_DIR", "XDG_DATA_HOME", "OVERHAND_LOG"] {
             command.env_remove(name);
         }
         command

@@ -42,7 +42,7 @@ impl Journal {
 
     pub fn hear(&mut self, now: u64, event: Event) {
         match event {
-            Event::JobStarted(plan) => {
+            Event::JobStarted(plan) | Event::JobHandedOver(plan) => {
                 self.selection = Selection::new(plan.maps(), plan.reduces());
                 self.partitions = vec![None; plan.reduces() as usize];
                 self.plan = Some(plan.clone());

@@ -11,7 +11,6 @@ use std::sync::Arc;
 
 use overhand_formats::ifile::RecordTypes;
 use overhand_job::input::{self, SplitRule};
-use overhand_job::keys::ExecutorKind;
 use overhand_job::settings::Row;
 use overhand_job::{Input, Job, Output, Partitioning, Settings, keys};
 use overhand_shuffle::{Disk, Error, Result};
@@ -43,8 +42,10 @@ pub fn all(settings: &Settings, disk: &Disk, warnings: &mut Vec<String>) -> Resu
         classes::find("identifier resolver", &class, &[("IdentifierResolver", ())])?;
     }
     declared::refuse_java(settings)?;
-    // On YARN the working folder is the cluster's, where scripts are not looked for.
-    let is_ours = |folder: &PathBuf| !(is_on_yarn(settings) && input::is_remote(folder));
+    // Scripts are not looked for in a working folder that is on the cluster's file system.
+    let is_ours = |folder: &PathBuf| {
+        !(settings.placement().has_cluster_file_system && input::is_remote(folder))
+    };
     let origin = settings.value(&keys::WORKING_DIR).filter(is_ours);
     let origin = input::local_path(origin.unwrap_or_else(|| ".".into()))?;
     let origin = std::path::absolute(&origin).map_err(|cause| Error::io("find", &origin, cause))?;
@@ -110,10 +111,6 @@ fn script_arguments(settings: &Settings, origin: &Path) -> Vec<String> {
     private
 }
 
-pub(crate) fn is_on_yarn(settings: &Settings) -> bool {
-    settings.or_default(&keys::EXECUTOR) == ExecutorKind::Yarn
-}
-
 fn spelt_out_tabs(settings: &Settings) -> impl Iterator<Item = String> {
     // Field selection alone takes a regular expression, in which `\t` is a tab.
     let is_literal = |name: &str| {
@@ -131,7 +128,7 @@ fn spelt_out_tabs(settings: &Settings) -> impl Iterator<Item = String> {
 fn output_folder(settings: &Settings, origin: &Path) -> Result<PathBuf> {
     let key = keys::OUTPUT_DIR;
     let folder = settings.value(&key).ok_or_else(|| Error::invalid(format!("{key} is not set")))?;
-    if is_on_yarn(settings) {
+    if settings.placement().has_cluster_file_system {
         return Ok(folder.into());
     }
     match settings.value(&keys::DEFAULT_FS) {

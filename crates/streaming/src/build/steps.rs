@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use overhand_formats::Writable;
-use overhand_job::keys::ExecutorKind;
 use overhand_job::settings::Key;
 use overhand_job::{Mapper, Reducer, Settings, keys};
 use overhand_shuffle::{Disk, Error, Result};
@@ -198,7 +197,7 @@ impl Steps<'_> {
             self.warnings,
         )?;
         // On a cluster, the programs that matter are those of its nodes.
-        if self.settings.or_default(&keys::EXECUTOR) == ExecutorKind::Local {
+        if self.settings.placement().is_in_process {
             script.check(self.warnings)?;
         }
         self.scripts.push(script.clone());

@@ -30,8 +30,7 @@ const MOST_REDUCERS: u32 = 16;
 
 /// Tries the job that `settings` describe. It runs on this machine, and writes only to scratch.
 pub fn check(settings: &Settings, control: &Control) -> Result<Verdict> {
-    let mut settings = settings.clone();
-    settings.set(keys::EXECUTOR.name(), "local");
+    let settings = settings.clone();
     let mut warnings = Vec::new();
     let job = crate::job(&settings, &control.disk, &mut warnings);
     warnings.iter().for_each(|text| control.warn(text, text));

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::thread;
 
 use overhand_job::input::local_path;
-use overhand_job::keys::{self, ExecutorKind, TransportKind};
+use overhand_job::keys::{self, TransportKind};
 use overhand_job::{
     Attempt, Event, MapDestination, OutputFiles, Plan, Site, Staging, map_output_codec,
 };
@@ -14,7 +14,7 @@ use overhand_shuffle::{Result, Run, RunFacts};
 /// Whether the job's reducers read the maps' runs where they lay. That decides the size of spills,
 /// and so what a combiner sees.
 pub fn was_in_place(plan: &Plan) -> bool {
-    plan.settings.or_default(&keys::EXECUTOR) == ExecutorKind::Local
+    plan.settings.placement().is_in_process
         && plan.settings.or_default(&keys::SHUFFLE_TRANSPORT) == TransportKind::Auto
 }
 

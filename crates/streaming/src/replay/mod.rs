@@ -11,7 +11,8 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 
 use overhand_job::{
-    Control, Event, Job, Mapper, Plan, ReduceSource, Side, Site, Task, keys, task_name,
+    Control, Event, Job, Mapper, Placement, Plan, ReduceSource, Settings, Side, Site, Task, keys,
+    task_name,
 };
 use overhand_shuffle::{Error, Result};
 
@@ -36,9 +37,16 @@ impl Replay {
     /// Finds `task` in the job that failed to make `output`, and checks that its input is unchanged.
     ///
     /// The process moves to the folder where the job was started, which its settings may rely on.
-    pub fn open(output: &Path, task: &str, control: &Control) -> Result<Self> {
+    /// `placement` tells from the job's settings where its tasks ran.
+    pub fn open(
+        output: &Path,
+        task: &str,
+        placement: fn(&Settings) -> Placement,
+        control: &Control,
+    ) -> Result<Self> {
         let target = Target::parse(task)?;
-        let plan = kept::load(output, control)?;
+        let mut plan = kept::load(output, control)?;
+        plan.settings = plan.settings.clone().placed(placement(&plan.settings));
         target.check_within(&plan)?;
         let maps = match target.attempt.side {
             Side::Map => target.attempt.task..target.attempt.task + 1,

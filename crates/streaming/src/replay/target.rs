@@ -5,8 +5,6 @@ use std::fmt;
 use overhand_job::{Attempt, Plan, Side, Task, task_name};
 use overhand_shuffle::{Error, Result};
 
-use crate::build::is_on_yarn;
-
 const COMBINER: &str = ".combiner";
 const INVITATION: &str = "\nto run it again on the same input:\n    ";
 
@@ -75,11 +73,11 @@ fn attempt(name: &str) -> Option<Attempt> {
     }
 }
 
-/// The last lines of a script's failure message. YARN has no hidden folder to replay from.
+/// The last lines of a script's failure message, if the job can be replayed.
 pub fn invitation(task: &Task, role: &str) -> String {
     let target = Target { attempt: task.attempt(), is_combiner: role == "combiner" };
     match shlex::try_quote(&task.plan().output.to_string_lossy()) {
-        Ok(output) if !is_on_yarn(task.settings()) => {
+        Ok(output) if task.settings().placement().keeps_failed_jobs => {
             format!("{INVITATION}overhand replay {output} {target}")
         }
         _ => String::new(),

@@ -15,7 +15,6 @@ use overhand_job::settings::format_size;
 use overhand_job::{Settings, keys};
 use overhand_shuffle::{Cancel, Error, Result};
 
-use crate::build::is_on_yarn;
 use crate::uri;
 use archive::{Kind, Unpacker};
 
@@ -34,7 +33,7 @@ pub struct Shipment {
     /// The folder in which the job was started.
     origin: PathBuf,
     archive_limit: u64,
-    /// YARN leaves links to copies that are unpacked and have run bits, so they need no other.
+    /// Whether links lead to the cluster's own copies, which are unpacked and have run bits.
     trusts_links: bool,
     /// Where the items have been copied and unpacked.
     staged: Mutex<Option<PathBuf>>,
@@ -46,8 +45,8 @@ impl Shipment {
         for (key, unpack) in [(keys::CACHE_FILES, false), (keys::CACHE_ARCHIVES, true)] {
             for entry in settings.value(&key).unwrap_or_default() {
                 let (source, name) = match uri::shipped(&entry, origin) {
-                    // YARN fetches it, and a container's settings then name its own copy.
-                    Err(_) if is_on_yarn(settings) => continue,
+                    // The cluster fetches a remote file, and a worker's settings name the copy.
+                    Err(_) if settings.placement().localizes_shipped_files => continue,
                     local => local?,
                 };
                 File::open(&source).map_err(|cause| Error::io("ship", &source, cause))?;
@@ -67,7 +66,7 @@ impl Shipment {
             items,
             origin: origin.to_owned(),
             archive_limit,
-            trusts_links: is_on_yarn(settings),
+            trusts_links: settings.placement().localizes_shipped_files,
             staged: Mutex::default(),
         })
     }

@@ -14,7 +14,7 @@ use anyhow::Result;
 use overhand_executor::{Build, Outcome};
 use overhand_job::{Control, Event, Job, Settings};
 use overhand_report::text::printable_lines;
-use overhand_report::{Record, Report};
+use overhand_report::{Record, Report, recording};
 
 use crate::signals;
 use watch::Watch;
@@ -65,12 +65,13 @@ pub fn run(job: &Job) -> Result<()> {
 pub fn build_and_run(settings: &Settings, build: Build) -> Result<()> {
     let (began, control) = (Instant::now(), control()?);
     if IS_QUIET.load(Relaxed) {
-        overhand_executor::build_and_run(settings, build, &control)?;
+        overhand_executor::build_and_run(settings, build, &recording(control))?;
         return Ok(());
     }
     let outcome = {
         let watch = Watch::new(settings, began);
-        overhand_executor::build_and_run(settings, build, &control.observed_by(watch.observer()))?
+        let control = recording(control.observed_by(watch.observer()));
+        overhand_executor::build_and_run(settings, build, &control)?
     };
     let elapsed = began.elapsed();
     let notes = if elapsed >= WORTH_TUNING { finding_notes(&outcome) } else { String::new() };

@@ -1,6 +1,7 @@
 //! The `overhand` command. The libraries do the work; this parses arguments, prints and exits.
 
 mod console;
+mod diagnostics;
 mod example;
 mod hadoop;
 mod inspect;
@@ -47,6 +48,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    diagnostics::start();
     run().unwrap_or_else(|error| {
         console::say(format_args!("error: {error:#}"));
         signals::exit_code().unwrap_or(ExitCode::FAILURE)

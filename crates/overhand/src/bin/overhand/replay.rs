@@ -38,7 +38,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     // Opening a replay changes the current folder.
     let file = arguments.write_input.map(path::absolute).transpose()?;
     let output = path::absolute(&arguments.output)?;
-    let replay = Replay::open(&output, &arguments.task, &console::control()?)?;
+    let control = console::control()?;
+    let replay = Replay::open(&output, &arguments.task, overhand_executor::placement, &control)?;
     match file {
         _ if arguments.bisect => bisect(&replay, file)?,
         Some(file) => {

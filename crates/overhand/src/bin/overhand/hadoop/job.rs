@@ -49,7 +49,7 @@ fn run_job(Invocation { mut settings, warnings, .. }: Invocation) -> Result<()> 
     let log = JobLog::default();
     let mut control = Control::default().observed_by(log.clone());
     control.cancel = signals::cancel_on_signals()?;
-    let control = overhand_streaming::keep_plan_on_failure(control);
+    let control = overhand_report::recording(overhand_streaming::keep_plan_on_failure(control));
     let outcome =
         log.while_ticking(|| overhand_executor::build_and_run(&settings, &build, &control))?;
 
