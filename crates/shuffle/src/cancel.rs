@@ -13,7 +13,7 @@ pub struct Cancel {
 }
 
 impl Cancel {
-    /// A flag that can be raised alone, and is raised with this one too.
+    /// A flag that is cancelled along with this one, and can also be cancelled alone.
     pub fn child(&self) -> Self {
         Self { flag: Arc::default(), parent: Some(Arc::new(self.clone())) }
     }
@@ -31,7 +31,7 @@ impl Cancel {
     }
 }
 
-/// A signal handler can set the flag.
+/// Wraps a flag that a signal handler can set.
 impl From<Arc<AtomicBool>> for Cancel {
     fn from(flag: Arc<AtomicBool>) -> Self {
         Self { flag, parent: None }

@@ -1,42 +1,38 @@
 //! Running a combiner over sorted records.
 
-use crate::cursor::Cursor;
-use crate::{Count, Error, Groups, KeyOrder, Result, Shuffle, Sink, quote};
+use crate::{Error, Groups, KeyOrder, Result, Sink, quote};
 
-/// Makes the sorted records of one partition fewer. It may run any number of times.
+/// Reduces the sorted records of one partition to fewer. A combiner may run any number of times.
 pub trait Combiner: Send + Sync {
-    /// What it emits stays in the partition, and must be in order.
+    /// The emitted records stay in the partition, and must be in key order.
     fn combine(&self, groups: &mut Groups, out: &mut dyn Sink) -> Result<()>;
 
-    /// Whether the order of values means nothing to it, so that it may see maps that are not
-    /// next to each other.
+    /// Whether the combiner ignores the order of values, and so may combine maps that are not
+    /// neighbours.
     fn is_commutative(&self) -> bool {
         false
     }
 }
 
-pub(crate) fn combine(
-    shuffle: &Shuffle,
+/// Runs `combiner` over all of `groups`, and returns how many records it emitted.
+pub(crate) fn run(
     combiner: &dyn Combiner,
-    input: impl Cursor + Send,
+    groups: &mut Groups,
+    order: &KeyOrder,
     out: &mut dyn Sink,
-) -> Result<()> {
-    let mut groups = Groups::new(input, &shuffle.order, shuffle.combiner_grouping.clone());
+) -> Result<u64> {
     let mut checked = InOrder {
         out,
-        order: &shuffle.order,
+        order,
         buffer: Vec::new(),
         previous: Vec::new(),
         previous_key_len: 0,
         records: 0,
     };
-    let combined = combiner.combine(&mut groups, &mut checked);
-    // Damaged input may be what upset the combiner, so it is looked for first.
+    let combined = combiner.combine(groups, &mut checked);
+    // Damaged input may be why the combiner failed, so damage is reported first.
     groups.drain()?;
-    combined?;
-    shuffle.tally.add(Count::CombineInputRecords, groups.records_read());
-    shuffle.tally.add(Count::CombineOutputRecords, checked.records);
-    Ok(())
+    combined.map(|()| checked.records)
 }
 
 /// Refuses a key that sorts before the last, which would reach reduce out of order.

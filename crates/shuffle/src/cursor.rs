@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use crate::Result;
 use crate::order::words::{column, goes_on, shared_len};
 
-/// A position in sorted records. It starts before the first.
+/// A position in sorted records. A new cursor stands before the first record.
 pub(crate) trait Cursor {
     /// Moves to the next record, and says how its sort key differs from the one before.
     fn advance(&mut self) -> Result<Code>;
@@ -31,7 +31,7 @@ impl Code {
     pub const SAME: Self = Self(0);
     /// The keys agree as far as codes reach, and both go on.
     pub const DEEP: Self = Self(1);
-    /// There is no record. It sorts after every key.
+    /// The input has ended. This code sorts after every key.
     pub const END: Self = Self(u64::MAX);
     /// Codes depend on this many bytes of a key, and no more.
     pub const REACH: usize = COLUMNS * WIDTH + 1;

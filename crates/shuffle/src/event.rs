@@ -20,7 +20,7 @@ pub struct Spill {
     /// Where the records lay. `None` for a record too large for the ring.
     pub ring: Option<RingShape>,
     pub run: RunSummary,
-    /// Its commonest keys, before any combiner.
+    /// The buffer's commonest keys, before any combiner.
     pub keys: Vec<FrequentKey>,
 }
 
@@ -30,7 +30,7 @@ pub struct Merge {
     pub took: Duration,
     pub kind: MergeKind,
     pub inputs: Vec<RunSummary>,
-    /// `None` for the final merge, which is never stored.
+    /// The merged run. `None` for the final merge, which is never stored.
     pub output: Option<RunSummary>,
 }
 
@@ -50,11 +50,11 @@ pub enum MergeKind {
 /// A run, or one segment of it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct RunSummary {
-    /// Unique in this process, so that a merge's inputs can be traced to what made them.
+    /// An id that is unique in this process, so that a merge's inputs can be traced to what made them.
     pub id: u64,
-    /// The first of the maps whose records it holds.
+    /// The first of the maps whose records the run holds.
     pub map: u32,
-    /// As stored.
+    /// The stored length, after any compression.
     pub bytes: u64,
     pub on_disk: bool,
 }

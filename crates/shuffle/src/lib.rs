@@ -41,8 +41,8 @@ pub use overhand_storage::{
 pub use record::Sink;
 pub use reduce_side::groups::Groups;
 pub use reduce_side::merge_manager::{Filled, MapOutput, MergeManager, MergeRules, Slot};
+pub use run::file_reader::spare_descriptors;
 pub use run::segment::Segment;
 pub use run::sorted_run::{Run, RunFacts};
-pub use run::store::spare_descriptors;
 pub use shuffle::Shuffle;
 pub use tally::{Count, Tally};

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use overhand_formats::codec::Codec;
 use overhand_formats::ifile::RecordTypes;
 
+use crate::cursor::Cursor;
 use crate::{
-    Cancel, Combiner, Event, Grouping, HashPartitioner, KeyOrder, Partitioner, Scratch, Tally,
+    Cancel, Combiner, Count, Event, Grouping, Groups, HashPartitioner, KeyOrder, Partitioner,
+    Result, Scratch, Sink, Tally, combine,
 };
 
-/// The rules of a shuffle, and the surroundings of the task that takes part in it. Cheap to clone.
+/// The rules of a shuffle, with one task's scratch, counts and observer. Cheap to clone.
 #[derive(Clone)]
 pub struct Shuffle {
     pub types: RecordTypes,
@@ -28,7 +30,7 @@ pub struct Shuffle {
     pub scratch: Scratch,
     pub cancel: Cancel,
     pub tally: Arc<Tally>,
-    /// Hears of each spill and each merge, on the thread that did it.
+    /// Called after each spill and each merge, on the thread that did the work.
     pub observer: Option<Arc<dyn Fn(Event) + Send + Sync>>,
 }
 
@@ -53,6 +55,20 @@ impl Shuffle {
             tally: Arc::default(),
             observer: None,
         }
+    }
+
+    /// Runs `combiner` over the sorted records of `input`, and counts them.
+    pub(crate) fn combine(
+        &self,
+        combiner: &dyn Combiner,
+        input: impl Cursor + Send,
+        out: &mut dyn Sink,
+    ) -> Result<()> {
+        let mut groups = Groups::new(input, &self.order, self.combiner_grouping.clone());
+        let emitted = combine::run(combiner, &mut groups, &self.order, out)?;
+        self.tally.add(Count::CombineInputRecords, groups.records_read());
+        self.tally.add(Count::CombineOutputRecords, emitted);
+        Ok(())
     }
 
     pub(crate) fn report(&self, event: impl FnOnce() -> Event) {

@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Count {
     CollectedRecords,
-    /// As Hadoop serialises them.
+    /// The collected records' length, as Hadoop serialises them.
     CollectedBytes,
     CombineInputRecords,
     CombineOutputRecords,
     RecordsWrittenToDisk,
     RecordsReadFromDisk,
-    /// By every merge, before compression.
+    /// The bytes that all merges read, uncompressed.
     BytesMerged,
     Spills,
     SpillsRenamed,

@@ -1,4 +1,4 @@
-//! The map side: records go into the ring, and come out as sorted runs.
+//! The collector: records go into the ring, and come out as sorted runs.
 
 use std::thread::JoinHandle;
 
@@ -6,7 +6,7 @@ use crate::map_side::ring::{Frozen, Incoming, PrefixLayout};
 use crate::map_side::spill::{Buffer, Spiller};
 use crate::{Count, Error, MAX_PARTITIONS, Result, Ring, Run, Shuffle, Sink, SpillOptions, quote};
 
-/// Partitions and sorts what one map emits. After an error it is good only for dropping.
+/// Partitions and sorts what one map emits. After an error, a collector can only be dropped.
 pub struct Collector {
     shuffle: Shuffle,
     ring: Ring,
@@ -67,7 +67,7 @@ impl Collector {
         }
     }
 
-    /// Returns false if the record is too large for the ring.
+    /// Adds a record to the ring. Returns false if the record is too large for the ring.
     #[inline(always)]
     fn push(&mut self, record: Incoming) -> Result<bool> {
         if self.ring.wants_spill() {
@@ -88,7 +88,7 @@ impl Collector {
         pushed
     }
 
-    /// Hands the ring's records to another thread, unless one is still at work.
+    /// Hands the ring's records to another thread, unless the last spill is still running.
     #[inline(never)]
     fn start_spill(&mut self) -> Result<()> {
         if matches!(&self.spilling, Spilling::Running(thread) if !thread.is_finished()) {

@@ -14,12 +14,12 @@ const MOST_KEYS: usize = 32;
 /// A key that is common in one buffer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FrequentKey {
-    /// No more than [`Self::KEPT_LEN`] bytes of it.
+    /// The first [`Self::KEPT_LEN`] bytes of the key, at most.
     pub start: Vec<u8>,
     /// For a longer key: a checksum, which tells it from others with the same start.
     pub digest: Option<u32>,
     pub partition: u32,
-    /// An estimate.
+    /// An estimate of how many records have the key.
     pub records: u64,
 }
 

@@ -11,8 +11,8 @@ use crate::Result;
 /// Folds the values of a repeated key into one before they reach the ring. Each key's values are
 /// folded in the order they came, and `V` should own no heap memory, which no budget would see.
 pub struct FoldTable<V> {
-    /// Positions in `slots`, which lie in the order they came. So the part that is probed at random
-    /// is small, and keys that are used together lie together.
+    /// Positions in `slots`, which are in order of arrival. The part that is probed at random is
+    /// therefore small, and keys that are used together lie together.
     positions: HashTable<u16>,
     slots: Vec<Slot<V>>,
     keys: Vec<u8>,
@@ -20,8 +20,8 @@ pub struct FoldTable<V> {
     hasher: RandomState,
     /// Records folded into another since the last flush.
     hits: usize,
-    /// How many records go straight on, because keys were seldom repeated.
-    resting: usize,
+    /// How many more records bypass the table, because keys were seldom repeated.
+    bypassing: usize,
     taken: u64,
     given: u64,
 }
@@ -32,7 +32,7 @@ struct Slot<V> {
     value: V,
 }
 
-/// Stands for a key. Among keys of up to [`Digest::EXACT`] bytes, no two have the same.
+/// A key's fingerprint. Different keys of up to [`Digest::EXACT`] bytes never share one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C, packed(4))]
 struct Digest {
@@ -42,7 +42,7 @@ struct Digest {
 }
 
 const KEY_BYTES_PER_SLOT: usize = 32;
-/// What 2^16 buckets hold.
+/// The capacity of a hash table of 2^16 buckets, so that a position fits a `u16`.
 const MOST_SLOTS: usize = (1 << 16) / 8 * 7;
 
 impl Digest {
@@ -88,7 +88,7 @@ impl<V> FoldTable<V> {
             capacity: slots.clamp(1, MOST_SLOTS),
             hasher: RandomState::default(),
             hits: 0,
-            resting: 0,
+            bypassing: 0,
             taken: 0,
             given: 0,
         }
@@ -103,8 +103,8 @@ impl<V> FoldTable<V> {
         fold: impl FnOnce(&mut V, V),
         mut emit: impl FnMut(&[u8], &V) -> Result<()>,
     ) -> Result<()> {
-        if self.resting > 0 || !(1..=255).contains(&key.len()) {
-            self.resting = self.resting.saturating_sub(1);
+        if self.bypassing > 0 || !(1..=255).contains(&key.len()) {
+            self.bypassing = self.bypassing.saturating_sub(1);
             return emit(key, &value);
         }
         let digest = Digest::of(key, &self.hasher);
@@ -139,7 +139,7 @@ impl<V> FoldTable<V> {
             return Ok(());
         }
         if self.hits < self.slots.len() / 4 {
-            self.resting = 16 * self.capacity;
+            self.bypassing = 16 * self.capacity;
         }
         self.flush(emit)
     }

@@ -2,9 +2,8 @@
 
 use std::time::Instant;
 
-use crate::combine::combine;
 use crate::merge::{copy, merge_down, open};
-use crate::run::store::StoreWriter;
+use crate::run::data::DataWriter;
 use crate::run::writer::RunWriter;
 use crate::{Count, Event, Merge, MergeKind, MergeLimits, Result, Run, Shuffle};
 
@@ -23,7 +22,7 @@ pub fn merge_spills(
     }
     let started = Instant::now();
     let combiner = shuffle.combiner.as_deref().filter(|_| spills.len() >= spills_to_combine);
-    let out = StoreWriter::on_disk(&shuffle.scratch, "file.out")?;
+    let out = DataWriter::on_disk(&shuffle.scratch, "file.out")?;
     let mut writer = RunWriter::new(shuffle, out, spills.iter().map(|run| run.facts().len).sum());
     for partition in 0..shuffle.partitions {
         let segments = crate::segments_of(shuffle, &spills, partition)?;
@@ -32,7 +31,7 @@ pub fn merge_spills(
         }
         let merged = open(shuffle, merge_down(shuffle, segments, limits)?, limits)?;
         writer.segment(partition, |out| match combiner {
-            Some(combiner) => combine(shuffle, combiner, merged, out),
+            Some(combiner) => shuffle.combine(combiner, merged, out),
             None => copy(merged, out),
         })?;
     }

@@ -11,11 +11,11 @@ use crate::{Error, KeyOrder, Result};
 pub const MAX_PARTITIONS: u32 = 1 << 24;
 
 pub trait Partitioner: Send + Sync {
-    /// A number below `partitions`. Not called when there is only one.
+    /// The record's partition, below `partitions`. Not called when there is only one partition.
     fn partition(&self, key: &[u8], value: &[u8], partitions: u32) -> Result<u32>;
 }
 
-/// Hadoop's default, for keys of this type.
+/// Hadoop's default partitioner, for keys of this type.
 pub struct HashPartitioner(pub Writable);
 
 impl Partitioner for HashPartitioner {
@@ -62,7 +62,7 @@ impl TotalOrder {
         for cuts_left in (1..partitions as usize).rev() {
             let even = start + (sample.len() - start) / (cuts_left + 1);
             let nearest = changes.partition_point(|&at| at <= even).saturating_sub(1);
-            // Later cuts need changes too.
+            // Leave a change of key for each later cut.
             let chosen = nearest.min(changes.len().saturating_sub(cuts_left));
             let Some(&at) = changes.get(chosen) else { break };
             cuts.push(sample[at].1.clone());

@@ -5,12 +5,11 @@ use std::time::Instant;
 use overhand_formats::ifile::RecordTypes;
 use overhand_formats::index;
 
-use crate::combine::combine;
 use crate::cursor::{Code, Cursor};
 use crate::map_side::frequent_keys::frequent_keys;
-use crate::map_side::ring::{Frozen, PrefixLayout, SortedEntries, Stretch};
+use crate::map_side::ring::{Frozen, PartitionEntries, PrefixLayout, SortedEntries};
 use crate::merge::{Merger, copy};
-use crate::run::store::StoreWriter;
+use crate::run::data::DataWriter;
 use crate::run::writer::{RunWriter, SegmentSink};
 use crate::{
     Budget, Count, Error, Event, FrequentKey, Result, RingShape, Run, Shuffle, Sink, Spill,
@@ -77,18 +76,18 @@ impl Spiller {
     pub fn spill(&mut self, frozen: &mut Frozen, buffer: Buffer) -> Result<()> {
         let started = Instant::now();
         self.shuffle.cancel.check()?;
-        let stretches = frozen.sort(PrefixLayout::new(self.shuffle.partitions));
-        let most = most_bytes(self.shuffle.types, frozen.shape, stretches.len());
-        let held = self.hold(most, stretches.len(), buffer)?;
+        let parts = frozen.sort(PrefixLayout::new(self.shuffle.partitions));
+        let most = most_bytes(self.shuffle.types, frozen.shape, parts.len());
+        let held = self.hold(most, parts.len(), buffer)?;
         let is_held = held.is_some();
         let out = held.map_or_else(|| self.create_file(), Ok)?;
         let mut writer = RunWriter::new(&self.shuffle, out, most as u64);
-        for partition in stretches.chunk_by(|a, b| a.partition == b.partition) {
+        for partition in parts.chunk_by(|a, b| a.partition == b.partition) {
             self.shuffle.cancel.check()?;
             writer.segment(partition[0].partition, |out| self.write(frozen, partition, out))?;
         }
         let run = writer.finish(self.options.map)?;
-        self.add(run, is_held, started, Some((frozen, &stretches)))
+        self.add(run, is_held, started, Some((frozen, &parts)))
     }
 
     /// A record too large for the ring is a spill of its own, and sees no combiner.
@@ -102,22 +101,27 @@ impl Spiller {
         self.add(run, false, started, None)
     }
 
-    fn write(&self, frozen: &Frozen, stretches: &[Stretch], out: &mut SegmentSink) -> Result<()> {
+    fn write(
+        &self,
+        frozen: &Frozen,
+        parts: &[PartitionEntries],
+        out: &mut SegmentSink,
+    ) -> Result<()> {
         let is_derived = self.shuffle.order.is_derived();
-        let cursor = |stretch| BufferCursor::new(frozen.records_of(stretch), is_derived);
-        let merged = || Merger::new(stretches.iter().map(cursor).collect(), false);
-        match (self.shuffle.combiner.as_deref(), stretches) {
+        let cursor = |part| BufferCursor::new(frozen.records_of(part), is_derived);
+        let merged = || Merger::new(parts.iter().map(cursor).collect(), false);
+        match (self.shuffle.combiner.as_deref(), parts) {
             (None, [only]) => frozen.records_of(only).try_for_each(|stored| {
                 let (key, value) = unpack(stored, is_derived);
                 out.emit(key, value)
             }),
             (None, _) => copy(merged(), out),
-            (Some(combiner), [only]) => combine(&self.shuffle, combiner, cursor(only), out),
-            (Some(combiner), _) => combine(&self.shuffle, combiner, merged(), out),
+            (Some(combiner), [only]) => self.shuffle.combine(combiner, cursor(only), out),
+            (Some(combiner), _) => self.shuffle.combine(combiner, merged(), out),
         }
     }
 
-    fn hold(&self, len: usize, segments: usize, buffer: Buffer) -> Result<Option<StoreWriter>> {
+    fn hold(&self, len: usize, segments: usize, buffer: Buffer) -> Result<Option<DataWriter>> {
         // What a run costs beyond its records: its index, and its place in a few lists.
         let overhead = 32 * segments + 512;
         let budget = match &self.options.hold {
@@ -127,17 +131,17 @@ impl Spiller {
         };
         let reservation = budget.try_reserve(len + overhead);
         reservation
-            .map(|paid| StoreWriter::in_memory(len, Some(paid), &self.shuffle.scratch))
+            .map(|paid| DataWriter::in_memory(len, Some(paid), &self.shuffle.scratch))
             .transpose()
     }
 
-    fn create_file(&self) -> Result<StoreWriter> {
+    fn create_file(&self) -> Result<DataWriter> {
         if let Some(limit) = self.options.spill_limit.filter(|&limit| self.spills >= limit) {
             return Err(Error::invalid(format!(
                 "a map needs more than {limit} spills (mapreduce.task.spill.files.count.limit)"
             )));
         }
-        StoreWriter::on_disk(&self.shuffle.scratch, "spill.out")
+        DataWriter::on_disk(&self.shuffle.scratch, "spill.out")
     }
 
     fn add(
@@ -145,7 +149,7 @@ impl Spiller {
         mut run: Run,
         is_held: bool,
         started: Instant,
-        sorted: Option<(&Frozen, &[Stretch])>,
+        sorted: Option<(&Frozen, &[PartitionEntries])>,
     ) -> Result<()> {
         if !is_held && !self.cache_index(&mut run) {
             run.write_index(&self.shuffle)?;
@@ -166,17 +170,17 @@ impl Spiller {
         Ok(())
     }
 
-    fn sample(&self, frozen: &Frozen, mut stretches: &[Stretch]) -> Vec<FrequentKey> {
+    fn sample(&self, frozen: &Frozen, mut parts: &[PartitionEntries]) -> Vec<FrequentKey> {
         let mut passed = 0;
         frequent_keys(frozen.shape.records, |at| {
             loop {
-                let records = frozen.records_of(&stretches[0]);
+                let records = frozen.records_of(&parts[0]);
                 if at < passed + records.len() {
                     let (key, _) =
                         unpack(records.get(at - passed), self.shuffle.order.is_derived());
-                    break (stretches[0].partition, key);
+                    break (parts[0].partition, key);
                 }
-                (passed, stretches) = (passed + records.len(), &stretches[1..]);
+                (passed, parts) = (passed + records.len(), &parts[1..]);
             }
         })
     }
@@ -201,7 +205,7 @@ fn most_bytes(types: RecordTypes, ring: RingShape, segments: usize) -> usize {
     ring.record_bytes + ring.record_bytes / 32 + (2 + prefixes) * ring.records + 6 * segments
 }
 
-/// The key and value in what [`crate::Collector`] put in the ring.
+/// The key and value in what the collector put in the ring.
 #[inline(always)]
 fn unpack<'a>(stored: (&'a [u8], &'a [u8]), is_derived: bool) -> (&'a [u8], &'a [u8]) {
     if !is_derived {

@@ -13,7 +13,7 @@ pub(crate) const HUGE_PAGE: usize = 2 << 20;
 pub(crate) fn map(len: usize) -> Result<MmapMut> {
     let pages = MmapMut::map_anon(len)
         .map_err(|cause| Error::resource(format!("allocate {len} bytes"), cause))?;
-    // Huge pages make first touches and random reads cheaper. Without them all still works.
+    // Huge pages make first touches and random reads cheaper, so a refusal only costs speed.
     // A small job touches only the ends of a large ring, and should not wait for two to be cleared.
     let margin = if len >= 8 * HUGE_PAGE { HUGE_PAGE / 8 } else { 0 };
     #[cfg(target_os = "linux")]
@@ -32,7 +32,7 @@ impl Memory {
         Ok(if len < HUGE_PAGE / 8 { Self::Heap(vec![0; len]) } else { Self::Mapped(map(len)?) })
     }
 
-    /// Lets go of what it can past the first `len` bytes, and returns how much stays resident.
+    /// Frees the buffer past its first `len` bytes if that is cheap. Returns how much stays resident.
     pub fn trim(&mut self, len: usize) -> usize {
         if len < HUGE_PAGE && len < self.len() / 2 {
             *self = Self::Heap(self[..len].to_vec());

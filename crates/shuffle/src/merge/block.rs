@@ -23,7 +23,7 @@ pub(super) struct DecodedBlock {
 }
 
 struct Row {
-    /// Against the record before it in the segment.
+    /// The key's code against the record before it in the segment.
     code: Code,
     key: Range<u32>,
     value: Range<u32>,
@@ -38,7 +38,7 @@ impl DecodedBlock {
         self.block.bytes().len()
     }
 
-    /// The memory that its records take.
+    /// The memory that the block's records take.
     #[inline]
     pub fn used(&self) -> usize {
         let sort_keys = self.sort_keys.len() + size_of_val(&*self.sort_key_starts);
@@ -66,7 +66,7 @@ impl DecodedBlock {
         }
     }
 
-    /// The memory that it holds.
+    /// The memory that the block has allocated.
     pub fn capacity(&self) -> usize {
         self.block.capacity() + self.rows.capacity() * size_of::<Row>() + self.sort_keys.capacity()
     }
@@ -96,7 +96,7 @@ impl DecodedBlock {
         u32::from_ne_bytes(*tag.expect("decoding found it"))
     }
 
-    /// A merge reads from more places at once than the processor follows by itself.
+    /// Prefetches a row: a merge reads from more places than the hardware prefetcher follows.
     #[inline(always)]
     pub fn prefetch(&self, row: usize) {
         let (start, end) = (self.rows[row].key.start as usize, self.rows[row].value.end as usize);
@@ -122,7 +122,7 @@ pub(super) struct Decoder {
     order: KeyOrder,
     /// About the memory that a decoded block may take.
     block_len: usize,
-    /// How many stored bytes decode to that, going by the last block.
+    /// How many stored bytes decode to `block_len`, going by the last block.
     read_len: usize,
     /// As much of the last block's last sort key as a code needs.
     last_key: Option<Vec<u8>>,

@@ -6,31 +6,31 @@ use crate::{Segment, Shuffle};
 pub struct MergeLimits {
     /// The most segments in one pass, from 2 up. Memory may allow fewer.
     pub factor: usize,
-    /// For the buffers of all the segments in a pass.
+    /// The memory for the buffers of all the segments in a pass.
     pub memory: usize,
 }
 
 const LEAST_BLOCK: usize = 4 << 10;
 const MOST_BLOCK: usize = 256 << 10;
-/// A block of each segment together should stay near the processor's cache...
+/// The target for one block of each segment together, to stay near the processor's cache.
 const CACHED_BLOCKS: usize = 8 << 20;
-/// ...unless that makes reads shorter than this.
+/// Reads are not made shorter than this for the sake of the cache.
 const EFFICIENT_READ: usize = 32 << 10;
-/// More segments than this are merged in bundles.
+/// More segments than this are merged in two levels.
 const WIDEST_FLAT_MERGE: usize = 256;
 
 /// How a merge reads its segments.
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
     pub block_len: usize,
-    pub bundling: Option<Bundling>,
+    pub inner_merges: Option<InnerMerges>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Bundling {
-    /// The segments in each bundle...
+pub(super) struct InnerMerges {
+    /// The number of segments in each inner merge.
     pub width: usize,
-    /// ...and the size of their blocks.
+    /// The size of the blocks that an inner merge reads.
     pub block_len: usize,
 }
 
@@ -53,7 +53,7 @@ impl MergeLimits {
         fitting.count().min(self.factor).max(2)
     }
 
-    /// The layout, if each segment or bundle may have `blocks_each` in memory. `None` if even the
+    /// The layout, if each segment or inner merge may have `blocks_each` in memory. `None` if even the
     /// least blocks are too large.
     pub(super) fn layout(
         self,
@@ -61,50 +61,53 @@ impl MergeLimits {
         segments: &[Segment],
         blocks_each: usize,
     ) -> Option<Layout> {
-        self.bundled(shuffle, segments, blocks_each).or_else(|| {
+        self.two_levels(shuffle, segments, blocks_each).or_else(|| {
             let long_records =
                 segments.iter().map(|s| s.longest_record).sum::<usize>() * blocks_each;
             let overheads = segments.iter().map(|s| overhead(shuffle, s)).sum::<usize>();
             let memory = self.memory.checked_sub(overheads + long_records)?;
             Some(Layout {
                 block_len: block_len(memory, segments.len(), blocks_each)?,
-                bundling: None,
+                inner_merges: None,
             })
         })
     }
 
     /// The layout of a merge on one thread.
     pub(super) fn serial_layout(self, shuffle: &Shuffle, segments: &[Segment]) -> Layout {
-        let least = Layout { block_len: LEAST_BLOCK, bundling: None };
+        let least = Layout { block_len: LEAST_BLOCK, inner_merges: None };
         self.layout(shuffle, segments, 2).unwrap_or(least)
     }
 
-    fn bundled(
+    fn two_levels(
         self,
         shuffle: &Shuffle,
         segments: &[Segment],
         blocks_each: usize,
     ) -> Option<Layout> {
-        // A bundle drops the tags that say where interleaved records came from.
+        // An inner merge drops the tags that say where interleaved records came from.
         if segments.len() <= WIDEST_FLAT_MERGE || segments.iter().any(|segment| segment.tagged) {
             return None;
         }
         let width = segments.len().isqrt();
-        let longest = |bundle: &[Segment]| bundle.iter().map(|s| s.longest_record).max();
+        let longest = |inner: &[Segment]| inner.iter().map(|s| s.longest_record).max();
         let long_records = segments.chunks(width).filter_map(longest).sum::<usize>()
             * record_copies(shuffle)
             * blocks_each;
         let with_blocks = |inner: usize| {
-            // One block each, and what its vectors have to spare.
+            // A segment takes one block, and half as much again in spare capacity.
             let need = |s: &Segment| {
                 inner.min(s.len.raw as usize) * 3 / 2 + s.longest_record + overhead(shuffle, s)
             };
             let rest =
                 self.memory.checked_sub(segments.iter().map(need).sum::<usize>() + long_records)?;
             let outer = block_len(rest / 4 * 3, segments.len().div_ceil(width), blocks_each)?;
-            Some(Layout { block_len: outer, bundling: Some(Bundling { width, block_len: inner }) })
+            Some(Layout {
+                block_len: outer,
+                inner_merges: Some(InnerMerges { width, block_len: inner }),
+            })
         };
-        // The larger a bundle's block, the more it takes from a segment while that is in the cache.
+        // A larger outer block takes more records from a segment while the segment is cached.
         let is_ample = |layout: &Layout| layout.block_len >= 4 * EFFICIENT_READ;
         let mut longer_reads =
             [EFFICIENT_READ, 3 * LEAST_BLOCK].into_iter().filter_map(with_blocks);

@@ -2,17 +2,19 @@
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
+use super::key_ranges::KeyRanges;
 use super::limits::Layout;
-use super::slices::Slices;
-use super::{MergeLimits, open, prepare_final};
+use super::limits::MergeLimits;
+use super::one_pass::open;
+use super::serial::prepare_final;
 use crate::{Error, ErrorKind, Groups, Result, Segment, Shuffle};
 
-/// How much output the slice whose turn it is gathers for each write.
+/// How much output the range whose turn it is gathers for each write.
 const WRITE_LEN: usize = 1 << 20;
-/// Below this, a thread costs more than it saves.
+/// With fewer bytes than this to merge, another thread costs more than it saves.
 const BYTES_PER_THREAD: u64 = 256 << 10;
 
-/// Like [`super::merge`], but calls `reduce` for ranges of keys, on up to `threads` threads. What
+/// Like [`super::serial::merge`], but calls `reduce` for ranges of keys, on up to `threads` threads. What
 /// the calls put out reaches `write` in the order of the keys. A group is never cut.
 pub fn merge_in_slices(
     shuffle: &Shuffle,
@@ -23,15 +25,15 @@ pub fn merge_in_slices(
     mut write: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
     let segments = prepare_final(shuffle, segments, limits)?;
-    let turns = Turns {
+    let turns = WriteTurns {
         state: Mutex::new(State { turn: 0, write: &mut write, failure: None }),
-        bells: (0..threads.max(1)).map(|_| Condvar::new()).collect(),
+        wakeups: (0..threads.max(1)).map(|_| Condvar::new()).collect(),
     };
-    let run = |slice, mut groups: Groups, out: &mut SliceOutput| {
-        out.slice = slice;
+    let run = |range, mut groups: Groups, out: &mut SliceOutput| {
+        out.range = range;
         reduce(&mut groups, out)?;
         groups.drain()?;
-        // Its blocks are free for others while it waits for its turn.
+        // Other threads can reuse the range's blocks while this one waits for its turn to write.
         drop(groups);
         out.finish()
     };
@@ -41,12 +43,12 @@ pub fn merge_in_slices(
             Groups::new(open(shuffle, segments, limits)?, &shuffle.order, shuffle.grouping.clone());
         return run(0, groups, &mut SliceOutput::new(&turns, WRITE_LEN));
     };
-    let slices = Slices::new(shuffle, &segments, layout)?;
+    let ranges = KeyRanges::new(shuffle, &segments, layout)?;
     let work = || {
-        let _alarm = PanicAlarm(&turns);
+        let _guard = FailOnPanic(&turns);
         let mut out = SliceOutput::new(&turns, (limits.memory / 2 / threads).max(WRITE_LEN));
         loop {
-            match slices.with_next(|slice, groups| run(slice, groups, &mut out)) {
+            match ranges.with_next(|range, groups| run(range, groups, &mut out)) {
                 Ok(true) => {}
                 Ok(false) => return,
                 Err(error) => return turns.fail(error),
@@ -65,7 +67,7 @@ pub fn merge_in_slices(
     turns.lock().failure.take().map_or(Ok(()), Err)
 }
 
-/// How many threads half of the memory can feed, if more than one, and their layout.
+/// How many threads half of the memory can reader, if more than one, and their layout.
 fn share_out(
     shuffle: &Shuffle,
     segments: &[Segment],
@@ -78,54 +80,54 @@ fn share_out(
     }
     let bytes: u64 = segments.iter().map(|segment| segment.len.raw).sum();
     let half = MergeLimits::within(limits.memory / 2);
-    // A lane holds up to two blocks and a part of a third, and each slice up to two of them.
+    // An input holds up to two blocks and a part of a third, and each range up to two of them.
     (2..=threads.min((bytes / BYTES_PER_THREAD) as usize))
         .rev()
         .find_map(|threads| Some((threads, half.layout(shuffle, segments, 3 + 2 * threads)?)))
 }
 
-/// Takes the output of a slice.
+/// Takes the output of a range.
 pub struct SliceOutput<'a, 'w> {
-    turns: &'a Turns<'w>,
-    slice: usize,
+    turns: &'a WriteTurns<'w>,
+    range: usize,
     bytes: Vec<u8>,
-    /// Past this, the slice waits for its turn rather than gather more.
+    /// Past this many bytes, the range waits for its turn rather than gather more.
     limit: usize,
-    next_look: usize,
+    next_check: usize,
 }
 
 impl<'a, 'w> SliceOutput<'a, 'w> {
-    fn new(turns: &'a Turns<'w>, limit: usize) -> Self {
-        Self { turns, slice: 0, bytes: Vec::new(), limit, next_look: WRITE_LEN }
+    fn new(turns: &'a WriteTurns<'w>, limit: usize) -> Self {
+        Self { turns, range: 0, bytes: Vec::new(), limit, next_check: WRITE_LEN }
     }
 
     /// Lets `append` add to the end of the output.
     #[inline]
     pub fn append(&mut self, append: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
         append(&mut self.bytes);
-        if self.bytes.len() >= self.next_look { self.write_if_due() } else { Ok(()) }
+        if self.bytes.len() >= self.next_check { self.write_if_due() } else { Ok(()) }
     }
 
     #[inline(never)]
     fn write_if_due(&mut self) -> Result<()> {
-        let is_our_turn = self.turns.state.try_lock().is_ok_and(|state| state.turn == self.slice);
+        let is_our_turn = self.turns.state.try_lock().is_ok_and(|state| state.turn == self.range);
         if is_our_turn || self.bytes.len() >= self.limit {
             drop(self.write()?);
         }
-        self.next_look = (self.bytes.len() + WRITE_LEN).min(self.limit);
+        self.next_check = (self.bytes.len() + WRITE_LEN).min(self.limit);
         Ok(())
     }
 
     fn finish(&mut self) -> Result<()> {
         self.write()?.turn += 1;
-        self.turns.bell(self.slice + 1).notify_all();
-        self.next_look = WRITE_LEN;
+        self.turns.wakeup(self.range + 1).notify_all();
+        self.next_check = WRITE_LEN;
         Ok(())
     }
 
     fn write(&mut self) -> Result<MutexGuard<'a, State<'w>>> {
-        let must_wait = |state: &mut State| state.turn != self.slice && state.failure.is_none();
-        let waited = self.turns.bell(self.slice).wait_while(self.turns.lock(), must_wait);
+        let must_wait = |state: &mut State| state.turn != self.range && state.failure.is_none();
+        let waited = self.turns.wakeup(self.range).wait_while(self.turns.lock(), must_wait);
         let mut state = waited.unwrap_or_else(PoisonError::into_inner);
         if state.failure.is_some() {
             return Err(ErrorKind::Cancelled.into());
@@ -138,11 +140,11 @@ impl<'a, 'w> SliceOutput<'a, 'w> {
     }
 }
 
-/// Lets slices write in the order of their numbers.
-struct Turns<'w> {
+/// Lets ranges write in the order of their numbers.
+struct WriteTurns<'w> {
     state: Mutex<State<'w>>,
-    /// One for each slice that can be under way, so that a turn wakes one thread and not all.
-    bells: Vec<Condvar>,
+    /// A condition variable for each range that can be under way, so that a turn wakes one thread and not all.
+    wakeups: Vec<Condvar>,
 }
 
 struct State<'w> {
@@ -151,25 +153,26 @@ struct State<'w> {
     failure: Option<Error>,
 }
 
-impl<'w> Turns<'w> {
+impl<'w> WriteTurns<'w> {
     fn lock(&self) -> MutexGuard<'_, State<'w>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn bell(&self, slice: usize) -> &Condvar {
-        &self.bells[slice % self.bells.len()]
+    fn wakeup(&self, range: usize) -> &Condvar {
+        &self.wakeups[range % self.wakeups.len()]
     }
 
     /// Keeps the first failure, and wakes those who wait for a turn that will not come.
     fn fail(&self, error: Error) {
         self.lock().failure.get_or_insert(error);
-        self.bells.iter().for_each(Condvar::notify_all);
+        self.wakeups.iter().for_each(Condvar::notify_all);
     }
 }
 
-struct PanicAlarm<'a, 'w>(&'a Turns<'w>);
+/// Wakes the threads that wait for a turn if its own thread panics.
+struct FailOnPanic<'a, 'w>(&'a WriteTurns<'w>);
 
-impl Drop for PanicAlarm<'_, '_> {
+impl Drop for FailOnPanic<'_, '_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
             self.0.fail(ErrorKind::Cancelled.into());

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::{MergeLimits, Rewrite, rewrite};
+use super::limits::MergeLimits;
+use super::one_pass::{Rewrite, rewrite};
 use crate::{Count, MergeKind, Result, Segment, Shuffle};
 
 /// Merges neighbours among all of a partition's `segments`, until one pass can take the rest.
@@ -77,7 +78,7 @@ mod tests {
     use overhand_formats::ifile::RecordTypes;
 
     use super::*;
-    use crate::run::store::StoreWriter;
+    use crate::run::data::DataWriter;
     use crate::run::writer::RunWriter;
     use crate::{Disk, Event, Scratch, Sink};
 
@@ -88,7 +89,7 @@ mod tests {
         assert!(table.lines().count() > 50);
         let base = Shuffle::new(RecordTypes::TEXT, Scratch::new(Disk::default(), Vec::new()));
         let one_record = |map| {
-            let writer = RunWriter::new(&base, StoreWriter::on_disk(&base.scratch, "run")?, 0);
+            let writer = RunWriter::new(&base, DataWriter::on_disk(&base.scratch, "run")?, 0);
             writer.lone_segment(map..map + 1, false, |out| out.emit(b"key", b"value"))
         };
         let segments = (0..400).map(one_record).collect::<Result<Vec<_>>>().unwrap();

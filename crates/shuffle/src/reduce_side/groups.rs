@@ -11,10 +11,10 @@ use crate::{Grouping, KeyOrder, Result};
 pub struct Groups<'a> {
     cursor: Box<dyn Cursor + Send + 'a>,
     grouping: Option<Arc<dyn Grouping>>,
-    /// Otherwise codes alone say where groups end, for keys within their reach.
+    /// Whether keys must be compared to find a group's end. If not, offset-value codes suffice.
     needs_keys: bool,
     first_key: Vec<u8>,
-    /// Stands for `first_key` where a copy of it would be dear, and only the count of groups needs it.
+    /// Replaces `first_key` when that is too long to copy, and only serves to count groups.
     first_key_digest: Option<[u64; 2]>,
     state: State,
     groups: u64,
@@ -101,7 +101,7 @@ impl<'a> Groups<'a> {
         Ok((self.state == State::Taken).then(|| self.cursor.record()))
     }
 
-    /// The next record, whatever its group. It is quicker than the calls above, and does not keep
+    /// The next record, whatever its group. Quicker than `next_value`, but does not keep
     /// [`Self::key`] up to date.
     #[inline]
     pub fn next_record(&mut self) -> Result<Option<(&[u8], &[u8])>> {
@@ -113,9 +113,9 @@ impl<'a> Groups<'a> {
         }
         let (key, value) = self.cursor.record();
         if (self.needs_keys || key.len() >= Code::REACH) && self.state == State::NextGroup {
-            let is_dear = key.len() > LONGEST_COPIED_KEY && self.grouping.is_none();
-            self.first_key_digest = is_dear.then(|| digest(key));
-            if !is_dear {
+            let is_too_long = key.len() > LONGEST_COPIED_KEY && self.grouping.is_none();
+            self.first_key_digest = is_too_long.then(|| digest(key));
+            if !is_too_long {
                 key.clone_into(&mut self.first_key);
             }
         }

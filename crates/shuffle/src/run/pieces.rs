@@ -7,23 +7,30 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use overhand_formats::ifile::{CHECKSUM_LEN, Stored};
+use overhand_storage::{ScratchFile, ScratchWriter};
 
-use crate::run::store::{Place, Store, StoreReader, StoreWriter};
+use crate::run::file_reader::RunFileReader;
 use crate::{Disk, Result, Scratch};
 
 const SHORTEST_PIECE: u64 = 2 << 20;
 const MOST_PIECES: u64 = 16;
 
 pub(crate) struct Pieces {
-    /// Where the first one is, or was.
+    /// The path of the first piece, for messages.
     path: PathBuf,
-    unread: Mutex<VecDeque<Piece>>,
+    unread: Arc<Unread>,
 }
 
-/// It ends with a CRC of its own, as the whole can no longer be checked once a piece has gone.
+type Unread = Mutex<VecDeque<Piece>>;
+
+fn lock(unread: &Unread) -> MutexGuard<'_, VecDeque<Piece>> {
+    unread.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A piece ends with a CRC of its own, as the whole cannot be checked once a piece has gone.
 #[derive(Clone)]
 struct Piece {
-    store: Arc<Store>,
+    file: Arc<ScratchFile>,
     len: u64,
 }
 
@@ -32,33 +39,45 @@ impl Pieces {
         &self.path
     }
 
-    fn unread(&self) -> MutexGuard<'_, VecDeque<Piece>> {
-        self.unread.lock().unwrap_or_else(PoisonError::into_inner)
+    /// A reader that starts at the first piece that has not been read to its end.
+    pub fn reader(&self, disk: Disk) -> PieceReader {
+        PieceReader { unread: self.unread.clone(), disk, current: None }
     }
 }
 
-/// Starts at the first piece that has not been read to its end.
-#[derive(Default)]
-pub(crate) struct PieceReader(Option<Box<Stored<StoreReader>>>);
+pub(crate) struct PieceReader {
+    unread: Arc<Unread>,
+    disk: Disk,
+    current: Option<Box<Stored<RunFileReader>>>,
+}
 
-impl PieceReader {
-    pub fn read(&mut self, pieces: &Pieces, disk: &Disk, buffer: &mut [u8]) -> io::Result<usize> {
+impl Read for PieceReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            if let Some(piece) = &mut self.0 {
+            if let Some(piece) = &mut self.current {
                 match piece.read(buffer)? {
-                    0 if !buffer.is_empty() => self.0 = None,
+                    0 if !buffer.is_empty() => self.current = None,
                     len => return Ok(len),
                 }
-                pieces.unread().pop_front();
+                lock(&self.unread).pop_front();
             }
-            let Some(Piece { store, len }) = pieces.unread().front().cloned() else { return Ok(0) };
-            let bytes = StoreReader::new(store, disk.clone(), 0);
-            self.0 = Some(Box::new(Stored::new(bytes, len + CHECKSUM_LEN)?));
+            let Some(Piece { file, len }) = lock(&self.unread).front().cloned() else {
+                return Ok(0);
+            };
+            let bytes = RunFileReader::new(self.disk.clone(), file.path().to_owned(), 0);
+            self.current = Some(Box::new(Stored::new(bytes, len + CHECKSUM_LEN)?));
         }
     }
 }
 
-/// Has one file open at a time.
+/// What a [`PieceWriter`] wrote.
+pub(crate) enum Written {
+    /// Bytes that fit one piece are an ordinary file, with no CRC added.
+    OneFile(ScratchFile),
+    Pieces(Pieces),
+}
+
+/// Writes pieces, with one file open at a time.
 pub(crate) struct PieceWriter {
     scratch: Scratch,
     piece_len: u64,
@@ -67,13 +86,13 @@ pub(crate) struct PieceWriter {
 }
 
 struct OpenPiece {
-    out: StoreWriter,
+    out: ScratchWriter,
     len: u64,
     crc: crc32fast::Hasher,
 }
 
 impl PieceWriter {
-    /// For about `len` bytes in all.
+    /// A writer for about `len` bytes in all.
     pub fn new(scratch: &Scratch, len: u64) -> Self {
         let piece_len = len.div_ceil(MOST_PIECES).max(SHORTEST_PIECE);
         Self { scratch: scratch.clone(), piece_len, done: VecDeque::new(), open: None }
@@ -87,13 +106,12 @@ impl PieceWriter {
         self.open.insert(piece).append(bytes)
     }
 
-    /// One piece alone is an ordinary file.
-    pub fn finish(mut self) -> Result<Arc<Store>> {
+    pub fn finish(mut self) -> Result<Written> {
         let last = self.take_open()?;
-        let first = self.done.front().and_then(|first| first.store.path());
-        let Some(path) = first.map(Path::to_owned) else { return last.out.finish() };
+        let Some(first) = self.done.front() else { return last.out.finish().map(Written::OneFile) };
+        let path = first.file.path().to_owned();
         self.done.push_back(last.close()?);
-        Ok(Store::new(Place::Pieces(Pieces { path, unread: Mutex::new(self.done) })))
+        Ok(Written::Pieces(Pieces { path, unread: Arc::new(self.done.into()) }))
     }
 
     fn take_open(&mut self) -> Result<OpenPiece> {
@@ -103,7 +121,7 @@ impl PieceWriter {
 
 impl OpenPiece {
     fn create(scratch: &Scratch) -> Result<Self> {
-        let out = StoreWriter::on_disk(scratch, "fetched.out")?;
+        let out = scratch.create("fetched.out")?;
         Ok(Self { out, len: 0, crc: crc32fast::Hasher::new() })
     }
 
@@ -115,7 +133,7 @@ impl OpenPiece {
 
     fn close(mut self) -> Result<Piece> {
         self.out.append(&self.crc.finalize().to_be_bytes())?;
-        Ok(Piece { store: self.out.finish()?, len: self.len })
+        Ok(Piece { file: Arc::new(self.out.finish()?), len: self.len })
     }
 }
 
@@ -125,19 +143,20 @@ mod tests {
 
     use super::*;
 
-    fn stored(bytes: &[u8], rng: &mut fastrand::Rng) -> Arc<Store> {
+    fn stored(bytes: &[u8], rng: &mut fastrand::Rng) -> Pieces {
         let scratch = Scratch::new(Disk::default(), Vec::new());
         let mut writer = PieceWriter::new(&scratch, bytes.len() as u64);
         bytes.chunks(rng.usize(1000..500_000)).try_for_each(|it| writer.append(it)).unwrap();
-        writer.finish().unwrap()
+        let Ok(Written::Pieces(pieces)) = writer.finish() else { panic!("no pieces were written") };
+        pieces
     }
 
-    fn reader(store: &Arc<Store>) -> StoreReader {
-        StoreReader::new(store.clone(), Disk::default(), 0)
+    fn reader(pieces: &Pieces) -> PieceReader {
+        pieces.reader(Disk::default())
     }
 
-    fn files(store: &Store) -> Vec<PathBuf> {
-        let folder = fs::read_dir(store.path().unwrap().parent().unwrap()).unwrap();
+    fn files(pieces: &Pieces) -> Vec<PathBuf> {
+        let folder = fs::read_dir(pieces.path().parent().unwrap()).unwrap();
         let paths = folder.map(|entry| entry.unwrap().path());
         paths.filter(|path| path.to_string_lossy().ends_with("fetched.out")).collect()
     }
@@ -148,11 +167,11 @@ mod tests {
             let mut rng = fastrand::Rng::with_seed(seed);
             let mut bytes = vec![0; rng.usize(6 << 20..9 << 20)];
             rng.fill(&mut bytes);
-            let store = stored(&bytes, &mut rng);
-            let (mut reader, at_first) = (reader(&store), files(&store).len());
+            let pieces = stored(&bytes, &mut rng);
+            let (mut reader, at_first) = (reader(&pieces), files(&pieces).len());
             let mut read = vec![0; 3 << 20];
             reader.read_exact(&mut read).unwrap();
-            assert_eq!(files(&store).len(), at_first - 1, "seed {seed}");
+            assert_eq!(files(&pieces).len(), at_first - 1, "seed {seed}");
             reader.read_to_end(&mut read).unwrap();
             assert!(read == bytes, "seed {seed}");
         }
@@ -161,15 +180,15 @@ mod tests {
     #[test]
     fn a_second_reader_finds_damage_in_what_the_first_has_left() {
         for is_damaged in [false, true] {
-            let store = stored(&vec![7; 7 << 20], &mut fastrand::Rng::with_seed(1));
-            reader(&store).read_exact(&mut vec![0; 3 << 20]).unwrap();
+            let pieces = stored(&vec![7; 7 << 20], &mut fastrand::Rng::with_seed(1));
+            reader(&pieces).read_exact(&mut vec![0; 3 << 20]).unwrap();
             if is_damaged {
-                let path = files(&store).into_iter().min().unwrap();
+                let path = files(&pieces).into_iter().min().unwrap();
                 let mut bytes = fs::read(&path).unwrap();
                 bytes[5] ^= 1;
                 fs::write(path, bytes).unwrap();
             }
-            assert_eq!(io::copy(&mut reader(&store), &mut io::sink()).is_err(), is_damaged);
+            assert_eq!(io::copy(&mut reader(&pieces), &mut io::sink()).is_err(), is_damaged);
         }
     }
 }

@@ -2,23 +2,22 @@
 
 use std::io::{self, Read};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use overhand_formats::ifile::{RecordTypes, SegmentLen, Stored};
+use overhand_formats::ifile::{RecordTypes, SegmentLen, SegmentWriter, Stored};
 use overhand_formats::{Codec, Writable};
 
-use crate::run::store::{Place, Store, StoreReader};
-use crate::run::writer::empty_segment;
+use crate::run::data::{DataReader, Location, RunData};
 use crate::{Cancel, Disk, Error, ErrorKind, Result, RunSummary, Shuffle};
 
-/// Sorted records, in memory or in a file, which lasts as long as any segment of it.
+/// The sorted records of one partition of one run. The run's bytes live while any segment does.
 #[derive(Clone)]
 pub struct Segment {
-    pub(crate) store: Arc<Store>,
+    pub(crate) data: Arc<RunData>,
     pub(crate) start: u64,
     pub(crate) len: SegmentLen,
     pub(crate) codec: Option<Codec>,
-    /// The first to the last of the maps whose records it holds.
+    /// The first to the last of the maps whose records the segment holds.
     pub(crate) maps: Range<u32>,
     /// Whether each value ends with the number of its map, because other maps lie between them.
     pub(crate) tagged: bool,
@@ -30,6 +29,18 @@ pub(crate) const TAG_LEN: usize = 4;
 /// The types of a segment whose values end with the number of their map.
 pub(crate) fn tagged_types(types: RecordTypes) -> RecordTypes {
     RecordTypes { value: Writable::Text, ..types }
+}
+
+/// The bytes of a segment with no records. Cached, as starting a codec thousands of times is slow.
+pub(crate) fn empty_segment(codec: Option<Codec>) -> &'static [u8] {
+    static SEGMENTS: [OnceLock<Vec<u8>>; Codec::ALL.len() + 1] = [const { OnceLock::new() }; _];
+    SEGMENTS[codec.map_or(0, |codec| codec as usize + 1)].get_or_init(|| {
+        let mut bytes = Vec::new();
+        SegmentWriter::new(&mut bytes, RecordTypes::TEXT, codec, &mut [])
+            .and_then(SegmentWriter::finish)
+            .expect("writing to memory cannot fail");
+        bytes
+    })
 }
 
 impl Segment {
@@ -47,11 +58,11 @@ impl Segment {
         self.reader(disk).take(self.len.part)
     }
 
-    /// Reads all that is left of it, to check its CRC.
+    /// Reads the rest of the segment, to check its CRC.
     pub fn verify(&self, disk: &Disk, cancel: &Cancel) -> Result<()> {
         let damaged = |cause| self.damaged(cause);
-        let stored: &mut dyn Read = match self.store.place {
-            Place::Pieces(_) => &mut self.reader(disk),
+        let stored: &mut dyn Read = match self.data.location {
+            Location::Pieces(_) => &mut self.reader(disk),
             _ => &mut Stored::new(self.reader(disk), self.len.part).map_err(damaged)?,
         };
         let mut buffer = vec![0; self.len.part.min(256 << 10) as usize];
@@ -62,15 +73,15 @@ impl Segment {
     }
 
     pub fn is_on_disk(&self) -> bool {
-        self.store.path().is_some()
+        self.data.path().is_some()
     }
 
-    /// Whether it is surely empty. One length alone could be a damaged one.
+    /// Whether the segment has no records. Both lengths must agree, as either could be damaged.
     pub(crate) fn is_empty(&self) -> bool {
         self.len.is_empty() && self.len.part == empty_segment(self.codec).len() as u64
     }
 
-    /// Whether the two hold maps that follow each other, with none missing.
+    /// Whether the maps of `next` come straight after this segment's, with none missing.
     pub(crate) fn is_followed_by(&self, next: &Self) -> bool {
         !self.tagged && !next.tagged && self.maps.end == next.maps.start
     }
@@ -79,18 +90,18 @@ impl Segment {
         if self.tagged { tagged_types(shuffle.types) } else { shuffle.types }
     }
 
-    pub(crate) fn reader(&self, disk: &Disk) -> StoreReader {
-        StoreReader::new(self.store.clone(), disk.clone(), self.start)
+    pub(crate) fn reader(&self, disk: &Disk) -> DataReader {
+        DataReader::new(self.data.clone(), disk.clone(), self.start)
     }
 
     pub(crate) fn summary(&self) -> RunSummary {
-        let (id, map) = (self.store.id, self.maps.start);
+        let (id, map) = (self.data.id, self.maps.start);
         RunSummary { id, map, bytes: self.len.part, on_disk: self.is_on_disk() }
     }
 
     #[cold]
     pub(crate) fn damaged(&self, cause: io::Error) -> Error {
-        let place = match self.store.path() {
+        let place = match self.data.path() {
             Some(path) => format!("the segment at offset {} of {}", self.start, path.display()),
             None => format!("the output of map {}, held in memory,", self.maps.start),
         };

@@ -7,25 +7,25 @@ use std::sync::{Arc, PoisonError, RwLock};
 use overhand_formats::ifile::SegmentLen;
 use overhand_formats::{Codec, IndexEntry, index};
 
-use crate::run::store::{Place, Store, StoreWriter};
+use crate::run::data::{DataWriter, Location, RunData};
 use crate::{Count, Disk, ErrorKind, Reservation, Result, RunSummary, Scratch, Segment, Shuffle};
 
 /// A spill, or all of a map's output.
 pub struct Run {
-    /// It changes only when a run in memory moves to disk.
-    store: RwLock<Arc<Store>>,
+    /// Replaced only when a run in memory moves to disk.
+    data: RwLock<Arc<RunData>>,
     index: Index,
     codec: Option<Codec>,
     facts: RunFacts,
 }
 
 enum Index {
-    /// By partition. A run that began in memory leaves out the empty ones.
+    /// Entries in order of partition. A run that began in memory leaves out the empty ones.
     Cached {
         entries: Vec<(u32, IndexEntry)>,
         _reservation: Option<Reservation>,
     },
-    File(Arc<Store>),
+    File(Arc<RunData>),
 }
 
 /// What [`Run::open`] must be told, since the files do not say it.
@@ -39,14 +39,14 @@ pub struct RunFacts {
 
 impl Run {
     pub(crate) fn new(
-        store: Arc<Store>,
+        data: Arc<RunData>,
         mut entries: Vec<(u32, IndexEntry)>,
         codec: Option<Codec>,
         facts: RunFacts,
     ) -> Self {
         entries.shrink_to_fit();
         Self {
-            store: store.into(),
+            data: data.into(),
             index: Index::Cached { entries, _reservation: None },
             codec,
             facts,
@@ -54,9 +54,9 @@ impl Run {
     }
 
     /// A `file.out` and its index, which are left in place afterwards.
-    pub fn open(data: &Path, index: &Path, codec: Option<Codec>, facts: RunFacts) -> Self {
-        let kept = |path: &Path| Store::new(Place::Kept(path.to_owned()));
-        Self { store: kept(data).into(), index: Index::File(kept(index)), codec, facts }
+    pub fn open(file: &Path, index: &Path, codec: Option<Codec>, facts: RunFacts) -> Self {
+        let kept = |path: &Path| RunData::new(Location::Kept(path.to_owned()));
+        Self { data: kept(file).into(), index: Index::File(kept(index)), codec, facts }
     }
 
     pub fn facts(&self) -> RunFacts {
@@ -64,20 +64,20 @@ impl Run {
     }
 
     pub fn summary(&self) -> RunSummary {
-        let store = self.store();
-        let on_disk = store.path().is_some();
-        RunSummary { id: store.id, map: self.facts.map, bytes: self.facts.len, on_disk }
+        let data = self.data();
+        let on_disk = data.path().is_some();
+        RunSummary { id: data.id, map: self.facts.map, bytes: self.facts.len, on_disk }
     }
 
-    /// `None` if the run has left the partition out, as empty.
+    /// The segment of `partition`, or `None` if the run has left it out as empty.
     pub fn segment(&self, disk: &Disk, partition: u32) -> Result<Option<Segment>> {
         let entry = match &self.index {
             Index::Cached { entries, .. } => {
                 let found = entries.binary_search_by_key(&partition, |(partition, _)| *partition);
                 found.ok().map(|at| entries[at].1)
             }
-            Index::File(store) => {
-                let path = store.path().expect("an index is cached or in a file");
+            Index::File(data) => {
+                let path = data.path().expect("an index is cached or in a file");
                 Some(read_entry(disk, path, partition).map_err(|cause| ErrorKind::Damaged {
                     place: format!("the index {}", path.display()),
                     maps: self.facts.map..self.facts.map + 1,
@@ -86,7 +86,7 @@ impl Run {
             }
         };
         Ok(entry.map(|entry| Segment {
-            store: self.store(),
+            data: self.data(),
             start: entry.start,
             len: SegmentLen { raw: entry.raw_len, part: entry.part_len },
             codec: self.codec,
@@ -96,49 +96,49 @@ impl Run {
         }))
     }
 
-    /// Moves a run that [`crate::merge_spills`] gave to these two new files.
-    pub fn keep_as(self, disk: &Disk, data: &Path, index: &Path) -> Result<Self> {
-        move_file(&self.store(), data)?;
+    /// Moves a run that `merge_spills` gave to these two new files.
+    pub fn keep_as(self, disk: &Disk, file: &Path, index: &Path) -> Result<Self> {
+        move_file(&self.data(), file)?;
         self.move_index(disk, index)?;
-        Ok(Self::open(data, index, self.codec, self.facts))
+        Ok(Self::open(file, index, self.codec, self.facts))
     }
 
-    /// Makes a run that [`crate::merge_spills`] gave a `file.out` and its index, in a new scratch
+    /// Makes a run that `merge_spills` gave a `file.out` and its index, in a new scratch
     /// `folder` that goes with the run.
     pub fn keep_in_scratch(mut self, disk: &Disk, folder: &str) -> Result<Self> {
-        let store = self.store.get_mut().ok().and_then(Arc::get_mut).map(|store| &mut store.place);
-        let Some(Place::Scratch(file)) = store else {
+        let data = self.data.get_mut().ok().and_then(Arc::get_mut).map(|data| &mut data.location);
+        let Some(Location::Scratch(file)) = data else {
             unreachable!("a map's output is in a scratch file, which nobody has read yet")
         };
         file.move_into(folder, "file.out")?;
         let index = file.path().with_added_extension("index");
         self.move_index(disk, &index)?;
-        Ok(Self { index: Index::File(Store::new(Place::Kept(index))), ..self })
+        Ok(Self { index: Index::File(RunData::new(Location::Kept(index))), ..self })
     }
 
-    /// `None` for a run in memory.
+    /// The run's file, or `None` for a run in memory.
     pub fn path(&self) -> Option<PathBuf> {
-        self.store().path().map(Path::to_owned)
+        self.data().path().map(Path::to_owned)
     }
 
     /// Frees the memory of a run that is held there, once no segment of it is left.
     pub fn move_to_disk(&self, scratch: &Scratch) -> Result<()> {
-        if let Place::Memory { bytes, .. } = &self.store().place {
-            let mut out = StoreWriter::on_disk(scratch, "spill.out")?;
+        if let Location::Memory { bytes, .. } = &self.data().location {
+            let mut out = DataWriter::on_disk(scratch, "spill.out")?;
             out.append(&bytes[..self.facts.len as usize])?;
-            *self.store.write().unwrap_or_else(PoisonError::into_inner) = out.finish()?;
+            *self.data.write().unwrap_or_else(PoisonError::into_inner) = out.finish()?;
         }
         Ok(())
     }
 
-    fn store(&self) -> Arc<Store> {
-        self.store.read().unwrap_or_else(PoisonError::into_inner).clone()
+    fn data(&self) -> Arc<RunData> {
+        self.data.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     fn move_index(&self, disk: &Disk, to: &Path) -> Result<()> {
         match &self.index {
             Index::Cached { entries, .. } => disk.write(to, &encode_index(entries)),
-            Index::File(store) => move_file(store, to),
+            Index::File(data) => move_file(data, to),
         }
     }
 
@@ -159,7 +159,7 @@ impl Run {
     /// Moves the index of a run that began on disk into a file of its own.
     pub(crate) fn write_index(&mut self, shuffle: &Shuffle) -> Result<()> {
         if let Index::Cached { entries, .. } = &self.index {
-            let mut out = StoreWriter::on_disk(&shuffle.scratch, "spill.out.index")?;
+            let mut out = DataWriter::on_disk(&shuffle.scratch, "spill.out.index")?;
             out.append(&encode_index(entries))?;
             self.index = Index::File(out.finish()?);
             shuffle.tally.add(Count::SpillIndexesWritten, 1);
@@ -168,9 +168,9 @@ impl Run {
     }
 }
 
-fn move_file(store: &Store, to: &Path) -> Result<()> {
-    match &store.place {
-        Place::Scratch(file) => file.move_to(to),
+fn move_file(data: &RunData, to: &Path) -> Result<()> {
+    match &data.location {
+        Location::Scratch(file) => file.move_to(to),
         _ => unreachable!("a map's output is in scratch files until it is kept"),
     }
 }
@@ -179,8 +179,8 @@ fn encode_index(entries: &[(u32, IndexEntry)]) -> Vec<u8> {
     index::encode(&entries.iter().map(|(_, entry)| *entry).collect::<Vec<_>>())
 }
 
-/// Reads one entry, as the whole index for each partition would be quadratic. Its start is checked
-/// against the entry before it, and its lengths by reading the segment.
+/// Reads one entry, since reading the whole index for each partition would take quadratic time.
+/// The entry's start is checked against the one before, and its lengths by reading the segment.
 fn read_entry(disk: &Disk, path: &Path, partition: u32) -> io::Result<IndexEntry> {
     let mut pair = [[0; index::ENTRY_LEN]; 2];
     let offset = u64::from(partition.saturating_sub(1)) * index::ENTRY_LEN as u64;

@@ -2,31 +2,19 @@
 
 use std::io::{BufWriter, Write};
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use overhand_formats::ifile::{RecordTypes, SegmentLen, SegmentWriter};
 use overhand_formats::{Codec, IndexEntry};
 
-use crate::run::segment::tagged_types;
-use crate::run::store::{Store, StoreWriter};
+use crate::run::data::{DataWriter, RunData};
+use crate::run::segment::{empty_segment, tagged_types};
 use crate::{Count, Error, Result, Run, RunFacts, Segment, Shuffle, Sink};
-
-/// A segment with no records. Made once, as starting a codec thousands of times is dear.
-pub(crate) fn empty_segment(codec: Option<Codec>) -> &'static [u8] {
-    static SEGMENTS: [OnceLock<Vec<u8>>; Codec::ALL.len() + 1] = [const { OnceLock::new() }; _];
-    SEGMENTS[codec.map_or(0, |codec| codec as usize + 1)].get_or_init(|| {
-        let mut bytes = Vec::new();
-        SegmentWriter::new(&mut bytes, RecordTypes::TEXT, codec, &mut [])
-            .and_then(SegmentWriter::finish)
-            .expect("writing to memory cannot fail");
-        bytes
-    })
-}
 
 /// Writes a run, a partition at a time and in order.
 pub(crate) struct RunWriter<'a> {
     shuffle: &'a Shuffle,
-    out: BufWriter<StoreWriter>,
+    out: BufWriter<DataWriter>,
     /// Only a run that begins on disk has Hadoop's whole layout: its codec and its empty segments.
     began_on_disk: bool,
     types: RecordTypes,
@@ -39,7 +27,7 @@ pub(crate) struct RunWriter<'a> {
 
 /// Takes the records of one segment.
 pub(crate) struct SegmentSink<'a> {
-    writer: SegmentWriter<'a, &'a mut BufWriter<StoreWriter>>,
+    writer: SegmentWriter<'a, &'a mut BufWriter<DataWriter>>,
     records: u64,
     longest_record: usize,
 }
@@ -48,14 +36,14 @@ impl<'a> RunWriter<'a> {
     pub const BUFFER_LEN: usize = 256 << 10;
 
     /// `expected_len` is a guess, so that a small run gets small buffers.
-    pub fn new(shuffle: &'a Shuffle, out: StoreWriter, expected_len: u64) -> Self {
+    pub fn new(shuffle: &'a Shuffle, out: DataWriter, expected_len: u64) -> Self {
         // Long writes cost the kernel less.
         let short = expected_len.clamp(256, Self::BUFFER_LEN as u64);
         let buffer_len = (expected_len / 16).clamp(short, 1 << 20) as usize;
         let began_on_disk = out.is_on_disk();
         Self {
             shuffle,
-            // It gathers small segments. Whole buffers pass it by.
+            // The `BufWriter` gathers small segments; larger writes bypass it.
             out: BufWriter::with_capacity(
                 if began_on_disk { Self::BUFFER_LEN / 4 } else { 0 },
                 out,
@@ -93,7 +81,7 @@ impl<'a> RunWriter<'a> {
         self.skip_to(self.shuffle.partitions)?;
         let facts = RunFacts { map, len: self.len, longest_record: self.longest_record };
         let (entries, codec) = (std::mem::take(&mut self.entries), self.codec());
-        Ok(Run::new(self.into_store()?, entries, codec, facts))
+        Ok(Run::new(self.into_data()?, entries, codec, facts))
     }
 
     /// Writes a run of just one segment, which holds records of `maps`.
@@ -109,15 +97,7 @@ impl<'a> RunWriter<'a> {
         self.segment(0, fill)?;
         let len = SegmentLen { raw: self.entries[0].1.raw_len, part: self.len };
         let (codec, longest_record) = (self.codec(), self.longest_record);
-        Ok(Segment {
-            store: self.into_store()?,
-            start: 0,
-            len,
-            codec,
-            maps,
-            tagged,
-            longest_record,
-        })
+        Ok(Segment { data: self.into_data()?, start: 0, len, codec, maps, tagged, longest_record })
     }
 
     fn codec(&self) -> Option<Codec> {
@@ -140,7 +120,7 @@ impl<'a> RunWriter<'a> {
         self.len += len.part;
     }
 
-    fn into_store(self) -> Result<Arc<Store>> {
+    fn into_data(self) -> Result<Arc<RunData>> {
         let out = self.out.into_inner().map_err(|error| Error::from_io(error.into_error()))?;
         if out.is_on_disk() {
             self.shuffle.tally.add(Count::RecordsWrittenToDisk, self.records);

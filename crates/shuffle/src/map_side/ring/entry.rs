@@ -16,7 +16,7 @@ pub(super) struct Entry {
     pub place: u64,
 }
 
-/// In place of both lengths when either needs more bits. They then precede the record.
+/// Marks a record whose key or value length needs more than 16 bits. Both then precede the record.
 const LONG: usize = 0xffff;
 pub(super) const LONG_HEADER_LEN: usize = 8;
 

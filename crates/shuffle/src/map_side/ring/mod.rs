@@ -11,24 +11,27 @@
 
 mod entry;
 mod frozen;
-mod lease;
 mod radix;
+mod records;
+mod region;
+mod shape;
 mod sort;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use entry::PrefixLayout;
 use entry::{ENTRY_LEN, Entry, LONG_HEADER_LEN};
-pub(crate) use frozen::{Frozen, SortedEntries, Stretch};
-use lease::Lease;
+pub(crate) use frozen::{Frozen, PartitionEntries, SortedEntries};
+use region::Region;
+pub use shape::RingShape;
 
 use crate::Result;
 use crate::memory::pages::Memory;
 
-/// The buffer in which a [`crate::Collector`] gathers records. It can serve one after another.
+/// The buffer in which a collector gathers records. One ring can serve several collectors in turn.
 pub struct Ring {
-    /// All that is not frozen.
-    free: Lease,
+    /// The part of the ring that is not frozen.
+    free: Region,
     soft_limit: usize,
     equator: usize,
     /// The equator rounded down to a whole entry. Entries grow down from here, and offsets up.
@@ -39,7 +42,7 @@ pub struct Ring {
     /// How far records and entries may each grow before they meet frozen ones.
     data_room: usize,
     entry_room: usize,
-    /// Goes with the frozen records, to sort their entries in.
+    /// Working space for the sort, lent out with the frozen records.
     spare: Memory,
 }
 
@@ -49,21 +52,10 @@ pub(crate) struct Incoming<'a> {
     pub prefix: u64,
     pub key: &'a [u8],
     pub value: &'a [u8],
-    /// Stored as the end of the value.
+    /// Extra bytes, stored as the end of the value.
     pub tail: &'a [u8],
-    /// The room that it takes, which is no less than its bytes.
+    /// The space that the record takes in the ring, at least the sum of its bytes.
     pub len: usize,
-}
-
-/// A ring at the moment when its records were frozen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct RingShape {
-    pub size: usize,
-    pub soft_limit: usize,
-    pub equator: usize,
-    pub records: usize,
-    pub record_bytes: usize,
-    pub next_equator: usize,
 }
 
 impl Ring {
@@ -73,7 +65,7 @@ impl Ring {
     pub fn new(size: usize, spill_share: f32) -> Result<Self> {
         let size = size.clamp(ENTRY_LEN, Self::MAX_SIZE) / ENTRY_LEN * ENTRY_LEN;
         Ok(Self {
-            free: Lease::allocate(size)?,
+            free: Region::allocate(size)?,
             soft_limit: (size as f32 * spill_share) as usize,
             equator: 0,
             origin: 0,
@@ -85,7 +77,7 @@ impl Ring {
         })
     }
 
-    /// What a ring of `size` bytes takes besides, as room for its sort.
+    /// The extra memory that a ring of `size` bytes needs for its sort.
     pub fn spare_len(size: usize) -> usize {
         (size / 8).min(16 << 20)
     }

@@ -7,8 +7,8 @@
 use std::ops::Range;
 
 use super::entry::{Entry, PrefixLayout};
-use super::frozen::Records;
 use super::radix;
+use super::records::Records;
 use crate::order::words::{column, goes_on, shared_len};
 
 /// How many records ahead to prefetch.
@@ -19,7 +19,7 @@ const WIDTH: usize = 7;
 
 pub(super) struct Sorter<'a> {
     pub records: Records<'a>,
-    /// Room for the radix passes. It may be any size.
+    /// Working space for the radix passes, of any size.
     pub spare: &'a mut [Entry],
 }
 
@@ -30,7 +30,7 @@ impl Sorter<'_> {
         entries: &mut [Entry],
         layout: PrefixLayout,
     ) -> Vec<(u32, Range<usize>)> {
-        // They lie latest first.
+        // Entries grow downwards, so the newest comes first.
         entries.reverse();
         radix::sort(entries, self.spare, |entry| entry.prefix);
         let mut partitions = Vec::new();
@@ -52,7 +52,7 @@ impl Sorter<'_> {
             let prefix = entries[start].prefix;
             let len = entries[start..].iter().take_while(|entry| entry.prefix == prefix).count();
             if len > 1 && goes_on(prefix, width) {
-                // Most ties are few, so their keys must be asked for while earlier ones are sorted.
+                // Most groups of ties are small, so prefetching must reach into the next groups.
                 let ahead = prefetched.max(start)..entries.len().min(start + 2 * PREFETCH_DISTANCE);
                 prefetched = ahead.end;
                 entries[ahead].iter().for_each(|&entry| self.records.prefetch_key(entry));

@@ -28,10 +28,10 @@ fn the_formulas_give_hadoops_numbers() {
 
 /// The sorted records, and whether the entries wrapped around the end.
 fn sorted(frozen: &mut Frozen, layout: PrefixLayout) -> (Vec<Record>, bool) {
-    let stretches = frozen.sort(layout);
+    let parts = frozen.sort(layout);
     let mut records: Vec<Record> = Vec::new();
-    for stretch in &stretches {
-        let own = frozen.records_of(stretch).map(|(k, v)| (stretch.partition, k.into(), v.into()));
+    for part in &parts {
+        let own = frozen.records_of(part).map(|(k, v)| (part.partition, k.into(), v.into()));
         let start = records.len();
         records.extend(own);
         assert!(records[start..].is_sorted_by_key(|(_, key, _)| key));

@@ -1,26 +1,23 @@
-//! Some neighbouring segments, merged a block at a time as if they were one.
+//! The lower level of a wide merge: neighbouring segments, merged a block at a time.
 //!
 //! A merge of thousands of segments misses the processor's caches for each record. A merge of a few
-//! dozen bundles does not, nor does a bundle while it fills a block; and threads can fill several.
+//! dozen inner merges does not, nor does an inner merge while it fills a block.
 
-use super::Merger;
 use super::block::DecodedBlock;
-use super::feed::Feed;
-use super::reader::SegmentCursor;
+use super::loser_tree::Merger;
 use crate::Result;
 use crate::cursor::{Code, Cursor};
 
-pub(super) struct Bundle {
-    merger: Merger<SegmentCursor<Feed>>,
+pub(super) struct InnerMerge<C> {
+    merger: Merger<C>,
     is_derived: bool,
-    /// Of the record that the merger is on, which is in no block yet.
+    /// The code of the merger's current record, which is in no block yet.
     code: Option<Code>,
 }
 
-impl Bundle {
-    pub fn new(feeds: Vec<Feed>, is_derived: bool) -> Self {
-        let merger = Merger::new(feeds.into_iter().map(SegmentCursor::new).collect(), false);
-        Self { merger, is_derived, code: None }
+impl<C: Cursor> InnerMerge<C> {
+    pub fn new(inputs: Vec<C>, is_derived: bool) -> Self {
+        Self { merger: Merger::new(inputs, false), is_derived, code: None }
     }
 
     pub fn is_finished(&self) -> bool {

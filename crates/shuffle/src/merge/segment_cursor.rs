@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::block::DecodedBlock;
-use super::feed::{PooledBlock, Spans};
+use super::span::{PooledBlock, Spans};
 use crate::Result;
 use crate::cursor::{Code, Cursor};
 
@@ -11,7 +11,7 @@ pub(crate) struct SegmentCursor<S> {
     block: Option<Arc<PooledBlock>>,
     row: usize,
     end: usize,
-    /// Boxed, so that all the cursors of a merge lie in a few cache lines.
+    /// The spans are boxed, so that all the cursors of a merge lie in a few cache lines.
     spans: Box<S>,
 }
 
@@ -27,7 +27,7 @@ impl<S: Spans> SegmentCursor<S> {
 
     #[inline(never)]
     fn next_span(&mut self) -> Result<Code> {
-        // The block goes back first, so that it can be the one to be filled.
+        // The old block returns to the pool first, so that the next read can reuse it.
         let is_first = self.block.take().is_none();
         let Some(span) = self.spans.next_span()? else { return Ok(Code::END) };
         (self.row, self.end) = (span.rows.start, span.rows.end);

@@ -8,13 +8,13 @@ use crate::MergeLimits;
 /// Hadoop's rules for fetched outputs, in bytes before compression.
 #[derive(Clone, Copy, Debug)]
 pub struct MergeRules {
-    /// While more than this is reserved, fetchers wait.
+    /// The size of the shuffle buffer. While more than this is reserved, fetchers wait.
     pub memory: u64,
-    /// A longer output goes straight to disk.
+    /// An output longer than this goes straight to disk.
     pub longest_in_memory: u64,
-    /// Fetching this many bytes to memory sets off a merge to disk...
+    /// Fetching this many bytes to memory sets off a merge to disk.
     pub merge_at_bytes: u64,
-    /// ...and so does having this many outputs there.
+    /// Having this many outputs in memory sets off a merge to disk too.
     pub merge_at_outputs: Option<usize>,
     /// Having this many outputs in memory sets off a merge of them within memory.
     pub merge_in_memory_at: Option<usize>,
@@ -41,19 +41,19 @@ impl Merger {
     pub const ALL: [Self; 3] = [Self::MemoryToMemory, Self::MemoryToDisk, Self::DiskToDisk];
 }
 
-/// A segment, as far as the ledger cares.
-pub(super) trait Weighed {
+/// All that the policy needs to know of a segment.
+pub(super) trait ByteLen {
     fn bytes(&self) -> u64;
 }
 
-pub(super) struct Ledger<T> {
+pub(super) struct MergePolicy<T> {
     rules: MergeRules,
-    /// Being fetched, in memory, or being merged from memory.
+    /// The bytes of outputs that are being fetched to memory, lie there, or are being merged from it.
     reserved: u64,
     fetching: usize,
     fetched_since_merge: u64,
     pub fetched: Vec<T>,
-    /// What memory-to-memory merges gave.
+    /// The results of memory-to-memory merges.
     pub merged: Vec<T>,
     pub files: Vec<T>,
     /// For each merger, its batches; the first is empty while the merger has it.
@@ -62,11 +62,11 @@ pub(super) struct Ledger<T> {
 
 struct Batch<T> {
     inputs: Vec<T>,
-    /// To be given back when the merge ends.
+    /// The memory that is freed when the merge ends.
     reserved: u64,
 }
 
-impl<T: Weighed> Ledger<T> {
+impl<T: ByteLen> MergePolicy<T> {
     pub fn new(rules: MergeRules) -> Self {
         Self {
             rules,
@@ -102,7 +102,7 @@ impl<T: Weighed> Ledger<T> {
         !self.queues[merger as usize].is_empty()
     }
 
-    /// An output that was admitted to memory will not come.
+    /// Frees the memory of an admitted output whose copy failed.
     pub fn abandon(&mut self, bytes: u64) {
         self.reserved -= bytes;
         self.fetching -= 1;
@@ -184,11 +184,11 @@ impl<T: Weighed> Ledger<T> {
     }
 }
 
-fn total<T: Weighed>(segments: &[T]) -> u64 {
+fn total<T: ByteLen>(segments: &[T]) -> u64 {
     segments.iter().map(T::bytes).sum()
 }
 
-fn take_smallest<T: Weighed>(segments: &mut Vec<T>, count: usize) -> Vec<T> {
+fn take_smallest<T: ByteLen>(segments: &mut Vec<T>, count: usize) -> Vec<T> {
     segments.sort_by_key(T::bytes);
     segments.drain(..count).collect()
 }
@@ -200,7 +200,7 @@ mod tests {
     /// Bytes, and how many fetched outputs they stand for.
     struct Outputs(u64, usize);
 
-    impl Weighed for Outputs {
+    impl ByteLen for Outputs {
         fn bytes(&self) -> u64 {
             self.0
         }
@@ -226,47 +226,48 @@ mod tests {
         for seed in 0..5000 {
             let mut rng = fastrand::Rng::with_seed(seed);
             let rules = random_rules(&mut rng);
-            let mut ledger = Ledger::new(rules);
+            let mut policy = MergePolicy::new(rules);
             let (maps, fetchers) = (rng.usize(1..60), rng.usize(1..6));
             let mut queued: Vec<u64> = (0..maps).map(|_| rng.u64(2..70)).collect();
             let mut copying = Vec::new();
             let mut merging: [Option<Vec<Outputs>>; 3] = Default::default();
-            let is_merging = |ledger: &Ledger<_>| Merger::ALL.iter().any(|&m| ledger.is_busy(m));
-            while !queued.is_empty() || !copying.is_empty() || is_merging(&ledger) {
-                let can_move = !ledger.is_full() || !copying.is_empty() || is_merging(&ledger);
+            let is_merging =
+                |policy: &MergePolicy<_>| Merger::ALL.iter().any(|&m| policy.is_busy(m));
+            while !queued.is_empty() || !copying.is_empty() || is_merging(&policy) {
+                let can_move = !policy.is_full() || !copying.is_empty() || is_merging(&policy);
                 assert!(can_move, "seed {seed} stalls");
                 match rng.usize(0..6) {
                     0..2 if copying.len() < fetchers && !queued.is_empty() => {
-                        match ledger.admit(queued[0]) {
+                        match policy.admit(queued[0]) {
                             Admission::Memory => copying.push(queued.swap_remove(0)),
-                            Admission::Disk => ledger.add_file(Outputs(queued.swap_remove(0), 1)),
+                            Admission::Disk => policy.add_file(Outputs(queued.swap_remove(0), 1)),
                             Admission::Wait => waits += 1,
                         }
                     }
                     2 if !copying.is_empty() => {
                         let bytes = copying.swap_remove(rng.usize(..copying.len()));
                         if rng.u8(..8) == 0 {
-                            ledger.abandon(bytes);
+                            policy.abandon(bytes);
                             queued.push(bytes);
                         } else {
-                            ledger.add_to_memory(Outputs(bytes, 1));
+                            policy.add_to_memory(Outputs(bytes, 1));
                         }
                     }
                     step @ 3.. => match merging[step - 3].take() {
-                        None => merging[step - 3] = ledger.start(Merger::ALL[step - 3]),
+                        None => merging[step - 3] = policy.start(Merger::ALL[step - 3]),
                         Some(inputs) => {
                             let output = Outputs(total(&inputs), inputs.iter().map(|i| i.1).sum());
-                            ledger.finish(Merger::ALL[step - 3], vec![output]);
+                            policy.finish(Merger::ALL[step - 3], vec![output]);
                         }
                     },
                     _ => {}
                 }
-                assert!(ledger.reserved <= rules.memory + rules.longest_in_memory, "seed {seed}");
+                assert!(policy.reserved <= rules.memory + rules.longest_in_memory, "seed {seed}");
             }
-            assert!(ledger.files.len() < 2 * rules.limits.factor - 1, "seed {seed}");
-            let evicted = ledger.evict();
-            assert!(total(&ledger.fetched) + total(&ledger.merged) <= rules.kept_for_reduce);
-            let left = [&evicted, &ledger.fetched, &ledger.merged, &ledger.files];
+            assert!(policy.files.len() < 2 * rules.limits.factor - 1, "seed {seed}");
+            let evicted = policy.evict();
+            assert!(total(&policy.fetched) + total(&policy.merged) <= rules.kept_for_reduce);
+            let left = [&evicted, &policy.fetched, &policy.merged, &policy.files];
             assert_eq!(left.into_iter().flatten().map(|o| o.1).sum::<usize>(), maps, "seed {seed}");
         }
         assert!(waits > 1000);

@@ -1,20 +1,21 @@
-//! A segment, and its records that are loaded and not yet in a slice.
+//! One input of a parallel merge, with its records that are loaded and not yet in a key range.
 
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::feed::{Feed, PooledBlock, Span, Spans};
+use super::block_reader::BlockReader;
+use super::span::{PooledBlock, Span, Spans};
 use crate::Result;
 
-pub(super) struct Lane {
-    feed: Feed,
+pub(super) struct LoadedInput {
+    reader: BlockReader,
     loaded: VecDeque<Span>,
 }
 
-impl Lane {
-    pub fn new(feed: Feed) -> Self {
-        Self { feed, loaded: VecDeque::new() }
+impl LoadedInput {
+    pub fn new(reader: BlockReader) -> Self {
+        Self { reader, loaded: VecDeque::new() }
     }
 
     pub fn first(&self) -> Option<LoadedKey> {
@@ -23,15 +24,16 @@ impl Lane {
 
     /// The last key that is loaded, unless the segment ends there.
     pub fn last_before_more(&self) -> Option<LoadedKey> {
-        let last = self.loaded.back().filter(|_| !self.feed.is_finished());
+        let last = self.loaded.back().filter(|_| !self.reader.is_finished());
         last.map(|span| LoadedKey(span.block.clone(), span.rows.end - 1))
     }
 
+    /// Reads on until most of a block is loaded, or the input ends.
     pub fn fill(&mut self) -> Result<()> {
-        // A little under a block, so that one whole block is enough.
+        // The target is a little under one block, so that a whole block meets it.
         let blocks = |span: &Span| span.rows.len() as f32 / span.block.len() as f32;
         while self.loaded.iter().map(blocks).sum::<f32>() < 0.75 {
-            let Some(span) = self.feed.next_span()? else { break };
+            let Some(span) = self.reader.next_span()? else { break };
             self.loaded.push_back(span);
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! One allocation, shared out between threads as arcs that never overlap.
+//! One allocation, divided between threads into regions that never overlap.
 //!
 //! This is the only way to the ring's bytes. It needs `unsafe` because the collector and the spill
 //! thread each write to a part of one allocation, and the parts move.
@@ -11,7 +11,7 @@ use memmap2::MmapRaw;
 use crate::Result;
 
 /// The sole right to `len` bytes from `start` on, which may go past the end and on from 0.
-pub(super) struct Lease {
+pub(super) struct Region {
     pages: Arc<MmapRaw>,
     /// Copied from `pages`, to save a step for each record.
     base: *mut u8,
@@ -20,13 +20,13 @@ pub(super) struct Lease {
     len: usize,
 }
 
-// SAFETY: a lease owns its bytes as a `Vec` does; `pages` keeps `base` alive.
-unsafe impl Send for Lease {}
-// SAFETY: a shared lease gives shared access only.
-unsafe impl Sync for Lease {}
+// SAFETY: a region owns its bytes as a `Vec` does; `pages` keeps `base` alive.
+unsafe impl Send for Region {}
+// SAFETY: a shared region gives shared access only.
+unsafe impl Sync for Region {}
 
-impl Lease {
-    /// All of a new, page-aligned allocation.
+impl Region {
+    /// A region that covers a new, page-aligned allocation.
     pub fn allocate(size: usize) -> Result<Self> {
         let pages = Arc::new(MmapRaw::from(crate::memory::pages::map(size)?));
         Ok(Self { base: pages.as_mut_ptr(), pages, size, start: 0, len: size })
@@ -52,13 +52,13 @@ impl Lease {
         position.min(position.wrapping_sub(self.size))
     }
 
-    /// Says where a lease of the whole allocation starts.
+    /// Moves the start of a region that covers the whole allocation.
     pub fn turn_to(&mut self, start: usize) {
         assert!(self.len == self.size && start < self.size);
         self.start = start;
     }
 
-    /// Gives up the first `len` bytes.
+    /// Splits off the first `len` bytes as a region of their own.
     pub fn split_front(&mut self, len: usize) -> Self {
         assert!(len <= self.len);
         let front = Self { pages: self.pages.clone(), len, ..*self };
@@ -66,7 +66,7 @@ impl Lease {
         front
     }
 
-    /// Takes over the lease that starts where this one ends.
+    /// Takes over the region that starts where this one ends.
     pub fn join(&mut self, next: Self) {
         assert!(self.base == next.base && self.wrap(self.start + self.len) == next.start);
         self.len += next.len;
@@ -74,17 +74,17 @@ impl Lease {
 
     #[inline]
     pub fn bytes(&self, at: usize, len: usize) -> &[u8] {
-        // SAFETY: the range lies in this lease, and `&self` keeps writers away.
+        // SAFETY: the range lies in this region, and `&self` keeps writers away.
         unsafe { std::slice::from_raw_parts(self.checked(at, len), len) }
     }
 
     #[inline]
     pub fn bytes_mut(&mut self, at: usize, len: usize) -> &mut [u8] {
-        // SAFETY: the range lies in this lease, no other lease has it, and `self` is exclusive.
+        // SAFETY: the range lies in this region, no other region has it, and `self` is exclusive.
         unsafe { std::slice::from_raw_parts_mut(self.checked(at, len), len) }
     }
 
-    /// The whole lease: what lies before the end of the allocation, and what goes on from 0.
+    /// The whole region: what lies before the end of the allocation, and what goes on from 0.
     pub fn pieces(&self) -> [&[u8]; 2] {
         let first = self.len.min(self.size - self.start);
         [self.bytes(self.start, first), self.bytes(0, self.len - first)]

@@ -1,0 +1,157 @@
+//! Cuts a merge into ranges of keys that can be merged at the same time.
+//!
+//! Each segment has a block or two loaded. Below the least of their last keys, everything is in
+//! memory, and that is the next range. It needs no index, so any segment will do.
+//!
+//! ```text
+//! segment 0   a c d f | h k
+//! segment 1   b b e   | g          <- the least last key is the cut
+//! segment 2   a d e f | g j m
+//! ```
+//!
+//! Only segments that start by the cut are looked at, so sorted input, where a range has few of
+//! many segments, does not take quadratic time.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::block_reader::BlockReader;
+use super::limits::Layout;
+use super::loaded_input::{LoadedInput, LoadedKey};
+use super::loser_tree::Merger;
+use super::segment_cursor::SegmentCursor;
+use super::span::{Span, Spans};
+use crate::{Groups, Result, Segment, Shuffle};
+
+pub(super) struct KeyRanges<'a> {
+    shuffle: &'a Shuffle,
+    /// The segment of each input.
+    segments: Vec<Segment>,
+    inputs: Vec<Mutex<LoadedInput>>,
+    /// Only the thread that holds this lock may take records from the inputs.
+    cutter: Mutex<Cutter>,
+    /// The inputs that may need another block.
+    needing_blocks: Mutex<Vec<usize>>,
+}
+
+struct Cutter {
+    next_range: usize,
+    /// The inputs that have records left, by their first key.
+    waiting: BinaryHeap<Reverse<(Option<LoadedKey>, usize)>>,
+}
+
+impl<'a> KeyRanges<'a> {
+    pub fn new(shuffle: &'a Shuffle, segments: &[Segment], layout: Layout) -> Result<Self> {
+        let readers = BlockReader::all(shuffle, segments, layout)?;
+        let segments: Vec<_> = readers.iter().map(|reader| reader.segment().clone()).collect();
+        let inputs =
+            readers.into_iter().map(|reader| Mutex::new(LoadedInput::new(reader))).collect();
+        // No first key is known yet, which puts an input before any cut.
+        let waiting = (0..segments.len()).map(|input| Reverse((None, input))).collect();
+        let cutter = Mutex::new(Cutter { next_range: 0, waiting });
+        let needing_blocks = Mutex::new((0..segments.len()).collect());
+        Ok(Self { shuffle, segments, inputs, cutter, needing_blocks })
+    }
+
+    /// Calls `reduce` with the next range and its number. Returns false if there is none.
+    pub fn with_next(&self, reduce: impl FnOnce(usize, Groups) -> Result<()>) -> Result<bool> {
+        // Reading is most of the work of cutting, and any number of threads can share it.
+        for input in std::iter::from_fn(|| lock(&self.needing_blocks).pop()) {
+            self.inputs[input].try_lock().map_or(Ok(()), |mut input| input.fill())?;
+        }
+        let mut cutter = lock(&self.cutter);
+        let number = cutter.next_range;
+        cutter.next_range += 1;
+
+        let (cut, reached) = self.cut(&mut cutter)?;
+        let mut parts = Vec::new();
+        for &input in &reached {
+            let (segment, mut input) = (&self.segments[input], lock(&self.inputs[input]));
+            let is_below = |key: &[u8]| cut.as_deref().is_none_or(|cut| key < cut);
+            let spans: Vec<_> = std::iter::from_fn(|| input.take(is_below)).collect();
+            if !spans.is_empty() {
+                parts.push(RangePart { segment, records: PartRecords::Taken(spans.into_iter()) });
+            }
+        }
+        if !parts.is_empty() {
+            self.put_back(&mut cutter, reached);
+            drop(cutter);
+            return reduce(number, self.merge(parts)).map(|()| true);
+        }
+
+        // The least key fills all that some input has loaded, and may go on for any length. It is
+        // a range of its own, read straight from the inputs while nobody else may take from them.
+        let Some(key) = &cut else { return Ok(false) };
+        let part = |&input: &usize| RangePart {
+            segment: &self.segments[input],
+            records: PartRecords::OneKey { input: &self.inputs[input], key },
+        };
+        reduce(number, self.merge(reached.iter().map(part).collect()))?;
+        self.put_back(&mut cutter, reached);
+        Ok(true)
+    }
+
+    /// Returns the cut, unless all that is left is loaded, and the inputs that start by it, in order.
+    fn cut(&self, cutter: &mut Cutter) -> Result<(Option<Vec<u8>>, Vec<usize>)> {
+        let (mut cut, mut reached) = (None::<LoadedKey>, Vec::new());
+        while let Some(Reverse((first, number))) = cutter.waiting.peek()
+            && (cut.is_none() || *first <= cut)
+        {
+            let mut input = lock(&self.inputs[*number]);
+            input.fill()?;
+            cut = cut.into_iter().chain(input.last_before_more()).min();
+            reached.push(*number);
+            cutter.waiting.pop();
+        }
+        reached.sort_unstable();
+        Ok((cut.map(|cut| cut.bytes().to_vec()), reached))
+    }
+
+    /// An input keeps its last loaded record until it has read on, so an empty one has ended.
+    fn put_back(&self, cutter: &mut Cutter, inputs: Vec<usize>) {
+        let entry =
+            |&input: &usize| Some(Reverse((Some(lock(&self.inputs[input]).first()?), input)));
+        cutter.waiting.extend(inputs.iter().filter_map(entry));
+        lock(&self.needing_blocks).extend(inputs);
+    }
+
+    fn merge<'s>(&self, parts: Vec<RangePart<'s>>) -> Groups<'s> {
+        let interleaved = parts.iter().any(|part| part.segment.tagged);
+        let cursors = parts.into_iter().map(SegmentCursor::new);
+        Groups::new(Merger::new(cursors.collect(), interleaved), &self.shuffle.order, None)
+    }
+}
+
+/// Ignores poisoning: a panic stops the merge anyway, and the other threads need not panic too.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// What one segment gives to a range.
+struct RangePart<'a> {
+    segment: &'a Segment,
+    records: PartRecords<'a>,
+}
+
+enum PartRecords<'a> {
+    Taken(std::vec::IntoIter<Span>),
+    OneKey { input: &'a Mutex<LoadedInput>, key: &'a [u8] },
+}
+
+impl Spans for RangePart<'_> {
+    fn next_span(&mut self) -> Result<Option<Span>> {
+        match &mut self.records {
+            PartRecords::Taken(spans) => Ok(spans.next()),
+            PartRecords::OneKey { input, key } => {
+                let mut input = lock(input);
+                input.fill()?;
+                Ok(input.take(|other| other == *key))
+            }
+        }
+    }
+
+    fn segment(&self) -> &Segment {
+        self.segment
+    }
+}
