@@ -1,8 +1,9 @@
 //! Values as Java prints and compares them.
 
 use std::cmp::Ordering;
-use std::fmt::{Debug, UpperExp};
+use std::fmt::UpperExp;
 use std::io::Write;
+use std::str::FromStr;
 
 use crate::{Writable, typedbytes};
 
@@ -32,28 +33,87 @@ fn append_converted(writable: Writable, payload: &[u8], out: &mut Vec<u8>) {
     }
 }
 
-/// `Double.toString`.
+/// `Double.toString`, as Java has specified it since version 19.
 pub fn append_double(value: f64, out: &mut Vec<u8>) {
     append_real(value, out);
 }
 
-/// `Float.toString`.
+/// `Float.toString`, as Java has specified it since version 19.
 pub fn append_float(value: f32, out: &mut Vec<u8>) {
     append_real(value, out);
 }
 
-fn append_real(value: impl Copy + Debug + UpperExp + Into<f64>, out: &mut Vec<u8>) {
-    let start = out.len();
-    let _ = match value.into() {
-        f64::INFINITY => write!(out, "Infinity"),
-        f64::NEG_INFINITY => write!(out, "-Infinity"),
-        wide if wide == 0.0 || (1e-3..1e7).contains(&wide.abs()) => write!(out, "{value:?}"),
-        _ => write!(out, "{value:E}"),
-    };
-    if out[start..].contains(&b'E') && !out[start..].contains(&b'.') {
-        // Java prints two digits at least, and the nearest two: 4.9E-324, not 5.0E-324.
-        out.truncate(start);
-        let _ = write!(out, "{value:.1E}");
+fn append_real<T: Copy + PartialEq + UpperExp + FromStr + Into<f64>>(value: T, out: &mut Vec<u8>) {
+    let wide: f64 = value.into();
+    if wide.is_nan() {
+        return out.extend_from_slice(b"NaN");
+    }
+    out.extend(wide.is_sign_negative().then_some(b'-'));
+    if wide.is_infinite() {
+        return out.extend_from_slice(b"Infinity");
+    }
+    let mut decimal = Decimal::of(format_args!("{value:E}"));
+    // Java takes two digits at least, and the nearest two: 4.9E-324, not 5.0E-324. Halfway between
+    // two shortest forms it takes the even one, as Rust does only when given a precision.
+    if decimal.digits().count() == 1 || decimal.is_halfway_for(wide) {
+        let precision = decimal.digits().count().max(2) - 1;
+        let nearest = Decimal::of(format_args!("{value:.precision$E}"));
+        if nearest.text().parse().is_ok_and(|parsed: T| parsed == value) {
+            decimal = nearest;
+        }
+    }
+    decimal.append_unsigned(out);
+}
+
+/// A number in Rust's scientific notation, such as `-1.25E7`.
+struct Decimal {
+    bytes: [u8; 32],
+    len: usize,
+}
+
+impl Decimal {
+    fn of(number: std::fmt::Arguments) -> Self {
+        let mut cursor = std::io::Cursor::new([0; 32]);
+        cursor.write_fmt(number).expect("a double takes 24 bytes at most");
+        Self { len: cursor.position() as usize, bytes: cursor.into_inner() }
+    }
+
+    fn text(&self) -> &str {
+        str::from_utf8(&self.bytes[..self.len]).expect("it was formatted as text")
+    }
+
+    fn digits(&self) -> impl Iterator<Item = u8> {
+        self.text().bytes().take_while(|&byte| byte != b'E').filter(u8::is_ascii_digit)
+    }
+
+    fn exponent(&self) -> i32 {
+        let exponent = self.text().rsplit_once('E').and_then(|(_, it)| it.parse().ok());
+        exponent.expect("scientific notation has an exponent")
+    }
+
+    /// Whether `value` may end in a 5 just after these digits. A number whose last digit is a 5 at
+    /// 10^k has its lowest bit at 2^k.
+    fn is_halfway_for(&self, value: f64) -> bool {
+        let bits = value.abs().to_bits();
+        let lowest_bit = ((bits >> 52) as i32).max(1) - 1075 + bits.trailing_zeros().min(52) as i32;
+        lowest_bit == self.exponent() - self.digits().count() as i32
+    }
+
+    /// Lays the digits out as Java does: plainly from 0.001 up to 10,000,000.
+    fn append_unsigned(&self, out: &mut Vec<u8>) {
+        let (exponent, mut digits) = (self.exponent(), self.digits());
+        let is_plain = (-3..7).contains(&exponent);
+        let point = if is_plain { exponent + 1 } else { 1 };
+        out.extend((0..point).map(|_| digits.next().unwrap_or(b'0')));
+        out.extend_from_slice(if point > 0 { b"." } else { b"0." });
+        let fraction_start = out.len();
+        out.extend((point..0).map(|_| b'0').chain(digits));
+        let fraction_len = out[fraction_start..].iter().rposition(|&digit| digit != b'0');
+        out.resize(fraction_start + fraction_len.unwrap_or(0) + 1, b'0');
+        if !is_plain {
+            out.push(b'E');
+            out.extend_from_slice(itoa::Buffer::new().format(exponent).as_bytes());
+        }
     }
 }
 
@@ -78,6 +138,12 @@ mod tests {
             (double(9_999_999.0), "9999999.0"),
             (double(1.25e7), "1.25E7"),
             (double(1e23), "1.0E23"),
+            (double(100.0), "100.0"),
+            (double(0.02), "0.02"),
+            (double(16_777_215.0 + 1.0 / 1024.0 + 16_777_216.0), "3.3554431000976562E7"),
+            (double(-(2f64.powi(50) + 0.25)), "-1.1258999068426242E15"),
+            ((Writable::Float, (2_097_152f32 + 0.25).to_be_bytes().to_vec()), "2097152.2"),
+            ((Writable::Float, (2_097_152f32 + 0.75).to_be_bytes().to_vec()), "2097152.8"),
             (double(5e-324), "4.9E-324"),
             ((Writable::Float, 1e-45f32.to_be_bytes().to_vec()), "1.4E-45"),
             (double(f64::NAN), "NaN"),
