@@ -9,6 +9,7 @@ const WINDOW_LEN: usize = 64 << 10;
 pub(super) const STRIDE: u64 = 8 << 10;
 
 pub(super) const MAGIC_BITS: u64 = 48;
+pub(super) const CRC_BITS: u64 = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Magic {
@@ -66,6 +67,33 @@ impl<R: Read + Seek> Bits<R> {
             out.extend(bytes.array_windows().map(|[high, low]| high << shift | low >> (8 - shift)));
         }
         Ok(())
+    }
+
+    /// The offset of the first byte from `offset` on that is not zero, or else the file's length.
+    pub(super) fn skip_zeros(&mut self, mut offset: u64) -> io::Result<u64> {
+        while self.bytes(offset..offset + 1)? == [0] {
+            offset += 1;
+        }
+        Ok(offset)
+    }
+
+    /// Whether the file ends as a stream does, but for any padding with zeros.
+    pub(super) fn ends_with_stream(&mut self) -> io::Result<bool> {
+        let mut end = self.len;
+        while end > 0 {
+            let start = end.saturating_sub(STRIDE);
+            let last = self.bytes(start..end)?.iter().rposition(|&byte| byte != 0);
+            end = last.map_or(start, |at| start + at as u64 + 1);
+            if last.is_some() {
+                break;
+            }
+        }
+        // The checksum and the bits that fill its last byte may be zeros too.
+        let earliest = (end * 8).saturating_sub(MAGIC_BITS + CRC_BITS + 7);
+        Ok(matches!(
+            self.find(earliest..end * 8)?,
+            Some((bit, Magic::StreamEnd)) if bit + MAGIC_BITS + CRC_BITS <= self.len()
+        ))
     }
 
     fn bytes(&mut self, range: Range<u64>) -> io::Result<&[u8]> {

@@ -18,13 +18,11 @@ use std::ops::Range;
 
 use bzip2::{Decompress, Status};
 
-use crate::Codec;
-use bits::{Bits, MAGIC_BITS, Magic, STRIDE};
+use crate::{Codec, invalid};
+use bits::{Bits, CRC_BITS, MAGIC_BITS, Magic, STRIDE};
 
 /// Announces the largest block size, which suits every block.
 const STAND_IN_HEADER: &[u8] = b"BZh9";
-
-const CRC_BITS: u64 = 32;
 
 /// The plain bytes of a bzip2 file, from the first block that starts in a range of its bytes.
 ///
@@ -105,8 +103,12 @@ impl<R: Read + Seek> SplitReader<R> {
     /// A `range` that starts at 0 reads from the start of the file. Any other reads nothing unless
     /// a block starts in it.
     pub fn new(source: R, range: Range<u64>) -> io::Result<Self> {
-        let bits = Bits::new(source)?;
+        let mut bits = Bits::new(source)?;
         let [start, end] = [range.start, range.end].map(|at| at.saturating_mul(8).min(bits.len()));
+        // A last block that is cut short looks like a false magic number to the range that owns it.
+        if end == bits.len() && !bits.ends_with_stream()? {
+            return Err(invalid("the bzip2 data is truncated, or followed by other bytes"));
+        }
         let mut reader =
             Self { bits, end, stream: None, plain_len: 0, plain_end: None, block: start };
         if range.start == 0 {
@@ -142,11 +144,12 @@ impl<R: Read + Seek> SplitReader<R> {
         Ok(())
     }
 
-    /// Moves on to the stream at `bit`, where the last one ended.
+    /// Moves on to the stream at `bit`, where the last one ended, or after the padding there.
     fn start_at_header(&mut self, bit: u64) -> io::Result<()> {
         if bit > self.bits.len() {
             return Err(Codec::Bzip2.truncated());
         }
+        let bit = self.bits.skip_zeros(bit / 8)? * 8;
         self.stream = (bit < self.bits.len()).then(|| Stream::whole(bit));
         Ok(())
     }
@@ -182,7 +185,10 @@ impl<R: Read + Seek> SplitReader<R> {
 
     /// Whether we started at a magic number that has yet to prove itself with output.
     fn is_guessing(&self) -> bool {
-        self.plain_len == 0 && self.stream.as_ref().is_some_and(|stream| !stream.is_whole)
+        // A read that fails may have had output, which only the decompressor's own count shows.
+        let is_unproven =
+            |stream: &Stream| !stream.is_whole && stream.decompressor.total_out() == 0;
+        self.plain_len == 0 && self.stream.as_ref().is_some_and(is_unproven)
     }
 }
 

@@ -112,3 +112,36 @@ fn damage_and_truncation_fail_some_range_or_change_nothing() {
         assert_eq!(error.kind(), io::ErrorKind::InvalidData, "{lost} bytes lost");
     }
 }
+
+/// Whether any of the ranges that start every `stride` bytes fails.
+fn some_range_fails(file: &[u8], stride: usize) -> bool {
+    let mut starts = (0..file.len() as u64).step_by(stride);
+    starts.any(|start| read(file, start..start + stride as u64).is_err())
+}
+
+#[test]
+fn a_file_that_is_cut_off_near_the_end_of_any_block_fails() {
+    for seed in 0..8 {
+        let file = compress(&text_that_spells([0x8000, 0xffff >> seed, 1], 101_000));
+        // The second block is short, so these lengths cover the end of the first one too.
+        for len in file.len() - 600..file.len() {
+            let last_range = read(&file[..len], 20..len as u64);
+            assert!(last_range.unwrap_err().to_string().contains("truncated"), "{len} bytes");
+        }
+    }
+}
+
+#[test]
+fn a_short_block_with_a_wrong_checksum_fails_its_own_range() {
+    let (first, mut second) = (compress(b"one"), compress(b"two"));
+    second[10] ^= 1;
+    let file = [&first[..], &second].concat();
+    assert!(read(&file, first.len() as u64..file.len() as u64).is_err());
+    assert!(some_range_fails(&file, 7));
+}
+
+#[test]
+fn zeros_may_follow_a_stream() {
+    let file = [&compress(b"one")[..], &[0; 30], &compress(b"two"), &[0; 20_000]].concat();
+    assert_eq!(check_cuts(&file, b"onetwo", (1..200).chain([10_000])), 2);
+}
