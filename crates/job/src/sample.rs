@@ -90,8 +90,8 @@ fn windows(
 ) -> Vec<Split> {
     let mut windows = Vec::new();
     for piece in split.pieces.iter().step_by(split.pieces.len().div_ceil(count).max(1)) {
-        let is_cheap_to_enter = overhand_formats::Codec::from_path(&piece.path).is_none();
-        let cuts = if format.can_split(&piece.path) && is_cheap_to_enter {
+        // Entering a compressed file costs a whole block at best.
+        let cuts = if piece.codec().is_none() && format.can_split(None) {
             count / split.pieces.len()
         } else {
             1

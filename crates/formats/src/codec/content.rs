@@ -10,6 +10,8 @@ use super::{Codec, FileCodec, block_signature};
 /// How many of a file's first bytes [`Content::of`] wants.
 pub const HEAD_LEN: usize = 4096;
 
+const SEQUENCE_FILE: &str = "a SequenceFile";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {
     Plain,
@@ -64,7 +66,7 @@ const SIGNATURES: &[Signature] = {
         refused("an encrypted Parquet file",     b"PARE",                   is_binary),
         refused("an ORC file",                   b"ORC",                    is_binary),
         refused("an Avro file",                  b"Obj\x01",                is_avro),
-        refused("a SequenceFile",                b"SEQ",                    is_sequence_file),
+        refused(SEQUENCE_FILE,                   b"SEQ",                    is_sequence_file),
         refused("an RCFile",                     b"RCF\x01",                is_binary),
         refused("an Arrow file",                 b"ARROW1\0\0",             always),
         refused("a zip archive",                 b"PK\x03\x04",             is_binary),
@@ -82,6 +84,8 @@ const SIGNATURES: &[Signature] = {
 };
 
 impl Content {
+    pub const SEQUENCE_FILE: Self = Self::Unsupported(SEQUENCE_FILE);
+
     /// Recognises a file by `head`: its first [`HEAD_LEN`] bytes, or all of it.
     ///
     /// The `name` counts only when the head fits no signature. A damaged file then fails in the

@@ -3,7 +3,9 @@
 use overhand_shuffle::Result;
 
 use super::split::check_count;
-use super::{InputFile, InputFormat, Piece, ReadContext, RecordReader, Split, SplitRule, Splits};
+use super::{
+    Compression, InputFile, InputFormat, Piece, ReadContext, RecordReader, Split, SplitRule, Splits,
+};
 use crate::{Settings, keys};
 
 /// Another format, with splits that gather files until they reach `split.maxsize`. Without that
@@ -17,20 +19,25 @@ impl<F: InputFormat> InputFormat for CombinedInput<F> {
         files: &[InputFile],
         settings: &Settings,
         _: SplitRule,
-        _: &ReadContext,
+        context: &ReadContext,
     ) -> Result<Splits> {
         let max = settings.value(&keys::SPLIT_MAXSIZE).filter(|&max| max > 0).unwrap_or(u64::MAX);
         let (mut splits, mut open, mut gathered) = (Splits::default(), Split::default(), 0);
         for file in files {
             let mut start = 0;
+            let cut_as = match file.stamp.len > max {
+                true => Compression::for_cutting(&self.0, &file.path, context)?,
+                false => None,
+            };
+            let compression = cut_as.unwrap_or_default();
             loop {
                 let len = match file.stamp.len - start {
-                    left if left <= max || !self.0.can_split(&file.path) => left,
+                    left if left <= max || cut_as.is_none() => left,
                     // Two halves, and not a full piece and a crumb.
                     left if left / 2 < max => left / 2,
                     _ => max,
                 };
-                open.pieces.push(Piece::new(file, start, len));
+                open.pieces.push(Piece { compression, ..Piece::new(file, start, len) });
                 (start, gathered) = (start + len, gathered + len);
                 if gathered >= max {
                     splits.push(std::mem::take(&mut open));

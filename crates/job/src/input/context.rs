@@ -1,9 +1,10 @@
 //! What a reader needs from its task.
 
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use overhand_formats::Codec;
+use overhand_formats::codec::{DecoderMemory, FileCodec};
 use overhand_shuffle::{Disk, Error, Result};
 
 use super::{Piece, Split};
@@ -26,6 +27,11 @@ pub struct ReadContext {
     /// Hears that a record needs a buffer of this many bytes, if that is more than `buffer_len`.
     /// Its error ends the read.
     pub make_room: Arc<dyn Fn(usize) -> Result<()> + Send + Sync>,
+    /// Hears that a decoder needs this many bytes beyond [`Self::reader_memory`]. Its error ends the
+    /// read.
+    pub reserve: Arc<dyn Fn(usize) -> Result<()> + Send + Sync>,
+    /// The most that `reserve` can grant.
+    pub reserve_max: usize,
 }
 
 impl Default for ReadContext {
@@ -38,6 +44,8 @@ impl Default for ReadContext {
             warn: Arc::new(|_, _| ()),
             progress: Arc::new(|_| Ok(())),
             make_room: Arc::new(|_| Ok(())),
+            reserve: Arc::new(|_| Ok(())),
+            reserve_max: 129 << 20,
         }
     }
 }
@@ -45,11 +53,20 @@ impl Default for ReadContext {
 impl ReadContext {
     /// About the most that a reader of `split` holds, besides its largest record.
     pub fn reader_memory(&self, split: &Split) -> usize {
-        let of_piece = |piece: &Piece| match Codec::from_path(&piece.path) {
-            Some(codec) => 2 * self.buffer_len + codec.decoder_memory(),
-            None => 2 * self.buffer_len,
-        };
+        let of_piece = |piece| 2 * self.buffer_len + expected_decoder_memory(piece);
         split.pieces.iter().map(of_piece).max().unwrap_or(0)
+    }
+
+    /// The memory for a decoder of `piece`: what [`Self::reader_memory`] counts, and then whatever
+    /// can be reserved.
+    pub fn decoder_memory(&self, piece: &Piece) -> DecoderMemory {
+        let (counted, reserve) = (expected_decoder_memory(piece), self.reserve.clone());
+        DecoderMemory::up_to(counted + self.reserve_max)
+            .advising("raise overhand.memory")
+            .reserving(move |total| match total.saturating_sub(counted) {
+                0 => Ok(()),
+                extra => reserve(extra).map_err(io::Error::other),
+            })
     }
 
     #[cold]
@@ -62,4 +79,8 @@ impl ReadContext {
             format_size(self.record_max as u64),
         ))
     }
+}
+
+fn expected_decoder_memory(piece: &Piece) -> usize {
+    piece.codec().map_or(0, FileCodec::decoder_memory)
 }

@@ -3,13 +3,15 @@
 use std::ops::Range;
 use std::path::Path;
 
-use overhand_formats::{Codec, Writable};
+use overhand_formats::Writable;
+use overhand_formats::codec::FileCodec;
 use overhand_shuffle::{Error, Result};
 
 use super::pieces::{self, Meter, PieceReader};
 use super::window::Window;
 use super::{
-    InputFile, InputFormat, Piece, ReadContext, RecordReader, Split, SplitRule, Splits, split,
+    Compression, InputFile, InputFormat, Piece, ReadContext, RecordReader, Split, SplitRule,
+    Splits, split,
 };
 use crate::{Settings, keys};
 
@@ -57,23 +59,27 @@ impl InputFormat for FixedLengthInput {
         _: &ReadContext,
     ) -> Result<Splits> {
         let row_len = self.row_len as u64;
-        let is_ragged = |file: &&InputFile| {
-            self.can_split(&file.path) && !file.stamp.len.is_multiple_of(row_len)
-        };
+        let is_ragged =
+            |file: &&InputFile| is_plain(&file.path) && !file.stamp.len.is_multiple_of(row_len);
         if let Some(file) = files.iter().find(is_ragged) {
             return Err(self.partial_row(&file.path, file.stamp.len));
         }
         let size = rule.split_size(files, settings).next_multiple_of(row_len);
-        split::cut(files, size, |file| self.can_split(file))
+        split::cut(files, size, |file| Ok(is_plain(file).then_some(Compression::Plain)))
     }
 
-    fn can_split(&self, file: &Path) -> bool {
-        Codec::from_path(file).is_none()
+    fn can_split(&self, codec: Option<FileCodec>) -> bool {
+        codec.is_none()
     }
 
     fn open(&self, split: &Split, context: &ReadContext) -> Result<Box<dyn RecordReader>> {
         pieces::open::<RowReader>(self, split, context)
     }
+}
+
+/// Rows are binary and may start with any codec's magic number, so only a name makes them compressed.
+fn is_plain(path: &Path) -> bool {
+    FileCodec::from_path(path).is_none()
 }
 
 /// Reads the rows that start in one piece.
@@ -92,7 +98,10 @@ impl PieceReader for RowReader {
         if format.row_len > context.record_max {
             return Err(context.record_too_large(&piece.path, start));
         }
-        let window = Window::open(piece, start, context)?;
+        let compression =
+            if is_plain(&piece.path) { Compression::Plain } else { piece.compression };
+        let window =
+            Window::open(&format, &Piece { compression, ..piece.clone() }, start, context)?;
         Ok(Self { window, format, row: 0..0, offset: start.to_be_bytes() })
     }
 

@@ -39,7 +39,7 @@ impl PieceReader for LineReader {
             (format.delimiter.safe_start(piece, context)?, format.delimiter.lag() + 1)
         };
         let mut reader = Self {
-            window: Window::open(piece, from, context)?,
+            window: Window::open(format, piece, from, context)?,
             format: format.clone(),
             // A line that is skipped is never too large.
             record_max: if format.skip_len <= context.record_max {

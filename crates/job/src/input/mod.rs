@@ -1,6 +1,8 @@
 //! Input: which files a job reads, how they are cut into splits, and the records in a split.
 
 mod combined;
+mod compression;
+mod contents;
 mod context;
 mod delimiter;
 mod file;
@@ -22,9 +24,11 @@ mod xml;
 use std::path::Path;
 
 use overhand_formats::Writable;
+use overhand_formats::codec::FileCodec;
 use overhand_shuffle::Result;
 
 pub use combined::CombinedInput;
+pub use compression::Compression;
 pub use context::ReadContext;
 pub use fixed::FixedLengthInput;
 pub use glob::split_commas;
@@ -49,13 +53,14 @@ pub trait InputFormat: Send + Sync {
         files: &[InputFile],
         settings: &Settings,
         rule: SplitRule,
-        _context: &ReadContext,
+        context: &ReadContext,
     ) -> Result<Splits> {
-        split::cut(files, rule.split_size(files, settings), |file| self.can_split(file))
+        let cut_as = |file: &Path| Compression::for_cutting(self, file, context);
+        split::cut(files, rule.split_size(files, settings), cut_as)
     }
 
-    /// Whether a reader can start in the middle of `file`.
-    fn can_split(&self, _file: &Path) -> bool {
+    /// Whether a reader can start in the middle of a file with this codec, or with none.
+    fn can_split(&self, _codec: Option<FileCodec>) -> bool {
         false
     }
 

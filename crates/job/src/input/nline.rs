@@ -1,11 +1,12 @@
 //! Hadoop's `NLineInputFormat`: a fixed number of lines for each map.
 
-use overhand_formats::Codec;
+use overhand_formats::codec::Content;
 use overhand_shuffle::{Error, Result};
 
 use super::split::check_count;
 use super::{
-    InputFile, InputFormat, Piece, ReadContext, RecordReader, Split, SplitRule, Splits, TextInput,
+    Compression, InputFile, InputFormat, Piece, ReadContext, RecordReader, Split, SplitRule,
+    Splits, TextInput,
 };
 use crate::{Settings, keys};
 
@@ -35,7 +36,7 @@ impl InputFormat for NLineInput {
     ) -> Result<Splits> {
         let mut splits = Splits::default();
         for file in files {
-            if Codec::from_path(&file.path).is_some() {
+            if let Content::Compressed(_) = context.recognize(&file.path)? {
                 return Err(Error::invalid(format!(
                     "NLineInputFormat cannot cut the compressed file {}; decompress it first",
                     file.path.display()
@@ -43,16 +44,20 @@ impl InputFormat for NLineInput {
             }
             let mut reader = self.open(&Piece::whole(file).into(), context)?;
             let mut start = 0;
+            let piece = |start, len| Piece {
+                compression: Compression::Plain,
+                ..Piece::new(file, start, len)
+            };
             while reader.next()?.is_some() {
                 let (earlier_lines, offset) = (reader.records_read() - 1, reader.position().1);
                 if earlier_lines > 0 && earlier_lines.is_multiple_of(self.lines_per_map) {
-                    splits.push(Piece::new(file, start, offset - start).into());
+                    splits.push(piece(start, offset - start).into());
                     check_count(splits.len() + 1, keys::LINES_PER_MAP.name())?;
                     start = offset;
                 }
             }
             if reader.records_read() > 0 {
-                splits.push(Piece::new(file, start, file.stamp.len.saturating_sub(start)).into());
+                splits.push(piece(start, file.stamp.len.saturating_sub(start)).into());
             }
         }
         Ok(splits)

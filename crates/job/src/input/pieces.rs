@@ -58,6 +58,10 @@ impl Meter {
 
     /// Names the file in an error from reading it. Bad data is not worth another attempt.
     pub fn error(&self, cause: std::io::Error) -> Error {
+        let cause = match cause.downcast::<Error>() {
+            Ok(own) => return own,
+            Err(cause) => cause,
+        };
         let is_bad_data = cause.kind() == std::io::ErrorKind::InvalidData;
         let error = Error::io("read", &self.piece.path, cause);
         if is_bad_data { Error::invalid(error.to_string()) } else { error }

@@ -1,8 +1,8 @@
 //! Hadoop's `SequenceFileInputFormat`, and its as-text and as-binary forms.
 
 use std::io;
-use std::path::Path;
 
+use overhand_formats::codec::FileCodec;
 use overhand_formats::java::append_text;
 use overhand_formats::{Writable, seqfile};
 use overhand_shuffle::{Error, Result};
@@ -23,7 +23,7 @@ pub enum SequenceInput {
 }
 
 impl InputFormat for SequenceInput {
-    fn can_split(&self, _: &Path) -> bool {
+    fn can_split(&self, _: Option<FileCodec>) -> bool {
         true
     }
 

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use overhand_formats::codec::FileCodec;
 use overhand_shuffle::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{InputFile, Splits, Stamp};
+use super::{Compression, InputFile, Splits, Stamp};
 use crate::{Settings, keys};
 
 /// The most splits, and so maps, that an input may have.
@@ -27,6 +28,8 @@ pub struct Piece {
     pub start: u64,
     pub len: u64,
     pub stamp: Stamp,
+    #[serde(default)]
+    pub compression: Compression,
 }
 
 impl Split {
@@ -44,11 +47,22 @@ impl From<Piece> for Split {
 
 impl Piece {
     pub fn new(file: &InputFile, start: u64, len: u64) -> Self {
-        Self { path: file.path.clone(), start, len, stamp: file.stamp }
+        Self {
+            path: file.path.clone(),
+            start,
+            len,
+            stamp: file.stamp,
+            compression: Compression::Unknown,
+        }
     }
 
     pub fn whole(file: &InputFile) -> Self {
         Self::new(file, 0, file.stamp.len)
+    }
+
+    /// The codec of its file, as far as that is known without reading it.
+    pub fn codec(&self) -> Option<FileCodec> {
+        self.compression.or_by_name(&self.path)
     }
 
     pub fn end(&self) -> u64 {
@@ -98,20 +112,26 @@ impl SplitRule {
 }
 
 /// Cuts each file that allows it into splits of `size`. Its last may be a tenth larger.
+///
+/// `cut_as` is asked once about each file that is large enough: `None` keeps it whole.
 pub(super) fn cut(
     files: &[InputFile],
     size: u64,
-    can_split: impl Fn(&Path) -> bool,
+    cut_as: impl Fn(&Path) -> Result<Option<Compression>>,
 ) -> Result<Splits> {
     let mut splits = Splits::default();
     for file in files {
+        let is_long = |start| file.stamp.len - start > size.saturating_add(size / 10);
+        let cut_as = if is_long(0) { cut_as(&file.path)? } else { None };
+        let compression = cut_as.unwrap_or_default();
+        let piece = |start, len| Piece { compression, ..Piece::new(file, start, len) };
         let mut start = 0;
-        while file.stamp.len - start > size.saturating_add(size / 10) && can_split(&file.path) {
-            splits.push(Piece::new(file, start, size).into());
+        while cut_as.is_some() && is_long(start) {
+            splits.push(piece(start, size).into());
             check_count(splits.len(), keys::SPLIT_MINSIZE.name())?;
             start += size;
         }
-        splits.push(Piece::new(file, start, file.stamp.len - start).into());
+        splits.push(piece(start, file.stamp.len - start).into());
     }
     check_count(splits.len(), "the size of the files, or read them with a combining format")?;
     Ok(splits)

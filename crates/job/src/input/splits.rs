@@ -175,7 +175,13 @@ mod tests {
             let path: Vec<_> = (0..rng.usize(..6)).map(|_| b"/a\xff"[rng.usize(..3)]).collect();
             let mut stamp = Stamp::default();
             (stamp.len, stamp.modified) = (rng.u64(..), (rng.i64(..), rng.i64(..)));
-            Piece { path: to_path(&path), start: rng.u64(..), len: rng.u64(..1 << 50), stamp }
+            Piece {
+                path: to_path(&path),
+                start: rng.u64(..),
+                len: rng.u64(..1 << 50),
+                stamp,
+                ..Piece::default()
+            }
         };
         let split = |n: usize| Split { input: n % 3, pieces: (0..n % 5).map(&mut piece).collect() };
         let plain: Vec<_> = (0..500).map(split).collect();

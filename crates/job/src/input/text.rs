@@ -1,8 +1,7 @@
 //! Hadoop's `TextInputFormat` and `KeyValueTextInputFormat`.
 
-use std::path::Path;
-
 use overhand_formats::Codec;
+use overhand_formats::codec::FileCodec;
 use overhand_shuffle::Result;
 
 use super::delimiter::Delimiter;
@@ -10,7 +9,7 @@ use super::lines::LineReader;
 use super::{InputFormat, ReadContext, RecordReader, Split, pieces};
 use crate::{Settings, keys};
 
-/// Lines of text, from files that are plain or compressed as their extension says.
+/// Lines of text, from plain or compressed files.
 #[derive(Clone, Debug)]
 pub struct TextInput {
     pub(super) delimiter: Delimiter,
@@ -48,11 +47,11 @@ impl Default for TextInput {
 }
 
 impl InputFormat for TextInput {
-    fn can_split(&self, file: &Path) -> bool {
-        match Codec::from_path(file) {
+    fn can_split(&self, codec: Option<FileCodec>) -> bool {
+        match codec {
             None => true,
             // A reader of blocks cannot look back to see where a run of delimiters began.
-            Some(Codec::Bzip2) => !self.delimiter.can_overlap(),
+            Some(FileCodec::Hadoop(Codec::Bzip2)) => !self.delimiter.can_overlap(),
             Some(_) => false,
         }
     }

@@ -1,30 +1,21 @@
-//! A sliding view of a file's contents, decompressed if its extension says so.
+//! A sliding view of a file's contents, after decompression.
 
-use std::io::{self, BufReader, Read, Seek};
 use std::ops::Range;
 
-use overhand_formats::bzip2_split::SplitReader;
-use overhand_formats::{Codec, Decoder};
+use overhand_formats::codec::FileCodec;
 use overhand_shuffle::Result;
 
-use super::file::OpenFile;
+use super::contents::Contents;
 use super::pieces::Meter;
-use super::{Piece, ReadContext};
+use super::{InputFormat, Piece, ReadContext};
 
 /// How far a read goes past the piece's end, in the hope of finishing its last record.
 const OVERSHOOT: usize = 4096;
 
-enum Source {
-    Plain(OpenFile),
-    Compressed(Box<Decoder<BufReader<OpenFile>>>),
-    /// Part of a bzip2 file. Offsets count decompressed bytes on from the piece's start.
-    Blocks(Box<SplitReader<OpenFile>>),
-}
-
 /// One reused buffer. It starts no larger than the piece, and outgrows the context's
 /// `buffer_len` only for a record that does.
 pub(super) struct Window {
-    source: Source,
+    contents: Contents,
     pub meter: Meter,
     buffer: Vec<u8>,
     unread: Range<usize>,
@@ -35,20 +26,24 @@ pub(super) struct Window {
 }
 
 impl Window {
-    /// Opens the piece's file at `offset`. For a compressed file that must be the piece's start.
-    pub fn open(piece: &Piece, offset: u64, context: &ReadContext) -> Result<Self> {
+    /// Opens the piece's file for `format`, at `offset` if the file is plain.
+    pub fn open(
+        format: &impl InputFormat,
+        piece: &Piece,
+        offset: u64,
+        context: &ReadContext,
+    ) -> Result<Self> {
         let meter = Meter::new(piece, context);
-        let source =
-            OpenFile::new(piece, offset, context).and_then(|file| Source::new(file, piece));
-        let source = source.map_err(|cause| meter.error(cause))?;
-        if piece.stamp.len == 0 && Codec::from_path(&piece.path).is_some() {
+        let contents =
+            Contents::open(format, piece, offset, context).map_err(|cause| meter.error(cause))?;
+        if piece.stamp.len == 0 && FileCodec::from_path(&piece.path).is_some() {
             let problem = "has 0 bytes, which no compressed file has, so it may be truncated; it \
                            is read as empty";
             meter.warn("empty compressed file", problem);
         }
-        let ends_early = matches!(source, Source::Plain(_)) && !piece.is_last();
+        let ends_early = contents.is_plain() && !piece.is_last();
         Ok(Self {
-            source,
+            contents,
             meter,
             buffer: Vec::new(),
             unread: 0..0,
@@ -134,12 +129,12 @@ impl Window {
             self.buffer.resize(end, 0);
         }
         let (len, position) = self
-            .source
+            .contents
             .read(&mut self.buffer[kept..end])
             .map_err(|cause| self.meter.error(cause))?;
         self.unread.end += len;
         self.exhausted = len == 0;
-        if let Source::Blocks(blocks) = &self.source
+        if let Contents::Bzip2Blocks(blocks) = &self.contents
             && let Some(len) = blocks.plain_end()
         {
             self.piece_end = self.meter.piece.start + len;
@@ -151,40 +146,14 @@ impl Window {
     fn next_read_len(&self) -> usize {
         let (piece, kept) = (&self.meter.piece, self.unread.len());
         let read = self.base + kept as u64;
-        let expected = match self.source {
-            Source::Plain(_) => piece.end().saturating_sub(read),
-            Source::Compressed(_) | Source::Blocks(_) => piece.len.saturating_mul(4).max(read),
+        let expected = if self.contents.is_plain() {
+            piece.end().saturating_sub(read)
+        } else {
+            piece.len.saturating_mul(4).max(read)
         };
         let full = self.meter.context.buffer_len;
         // Top the buffer up, unless one record has taken most of it.
         let room = if kept <= full / 2 { full - kept } else { full };
         expected.saturating_add(OVERSHOOT.max(kept) as u64).min(room as u64) as usize
-    }
-}
-
-impl Source {
-    fn new(file: OpenFile, piece: &Piece) -> io::Result<Self> {
-        // An empty file is empty under any name.
-        Ok(match Codec::from_path(&piece.path).filter(|_| piece.stamp.len > 0) {
-            None => Self::Plain(file),
-            Some(Codec::Bzip2) if piece.len < piece.stamp.len => {
-                Self::Blocks(SplitReader::new(file, piece.start..piece.end())?.into())
-            }
-            Some(codec) => {
-                let capacity = piece.len.min(64 << 10) as usize;
-                Self::Compressed(codec.decoder(BufReader::with_capacity(capacity, file))?.into())
-            }
-        })
-    }
-
-    /// Returns the bytes read, and the position in the stored file.
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<(usize, u64)> {
-        Ok(match self {
-            Self::Plain(file) => (file.read(buffer)?, file.stream_position()?),
-            Self::Compressed(decoder) => {
-                (decoder.read(buffer)?, decoder.get_mut().stream_position()?)
-            }
-            Self::Blocks(blocks) => (blocks.read(buffer)?, blocks.position()),
-        })
     }
 }

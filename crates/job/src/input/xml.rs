@@ -1,9 +1,9 @@
 //! Hadoop's `StreamXmlRecordReader`: the text from one mark to another.
 
 use std::ops::Range;
-use std::path::Path;
 
-use overhand_formats::{Codec, Writable};
+use overhand_formats::Writable;
+use overhand_formats::codec::FileCodec;
 use overhand_shuffle::{Error, Result};
 
 use super::mark::{Mark, Search};
@@ -41,9 +41,9 @@ fn check_given(begin: &str, end: &str) -> Result<()> {
 }
 
 impl InputFormat for XmlInput {
-    fn can_split(&self, file: &Path) -> bool {
+    fn can_split(&self, codec: Option<FileCodec>) -> bool {
         // From the middle of a file, one cannot tell whether one is inside CDATA.
-        Codec::from_path(file).is_none() && matches!(self.begin, Mark::Literal(_))
+        codec.is_none() && matches!(self.begin, Mark::Literal(_))
     }
 
     fn open(&self, split: &Split, context: &ReadContext) -> Result<Box<dyn RecordReader>> {
@@ -98,7 +98,7 @@ impl PieceReader for XmlReader {
     type Format = XmlInput;
 
     fn open(marks: &XmlInput, piece: &Piece, context: &ReadContext) -> Result<Self> {
-        let window = Window::open(piece, piece.start, context)?;
+        let window = Window::open(marks, piece, piece.start, context)?;
         Ok(Self { window, marks: marks.clone(), record: 0..0, offset: piece.start })
     }
 

@@ -19,8 +19,17 @@ impl Settings {
                 })),
             }
         }
+        warnings.extend(self.unused_output_codec());
         self.check_merge_can_start()?;
         Ok(warnings)
+    }
+
+    /// Hadoop ignores the codec without a word.
+    fn unused_output_codec(&self) -> Option<String> {
+        let (codec, compress) = (keys::OUTPUT_CODEC, keys::OUTPUT_COMPRESS);
+        (self.is_set(&codec) && !self.or_default(&compress)).then(|| {
+            format!("{codec} is set, but the output is not compressed without {compress}=true")
+        })
     }
 
     fn check_merge_can_start(&self) -> Result<()> {

@@ -98,11 +98,12 @@ impl Site<'_> {
             progress.add(bytes);
             cancel.check()
         });
-        let task = task.clone();
-        let make_room = Arc::new(move |len| task.make_room(len));
+        let (for_records, for_decoder) = (task.clone(), task.clone());
         ReadContext {
             progress,
-            make_room,
+            make_room: Arc::new(move |len| for_records.make_room(len)),
+            reserve: Arc::new(move |bytes| for_decoder.reserve(bytes)),
+            reserve_max: self.shares().max_reserve(),
             ..read_context(self.control(), self.shares().record_max)
         }
     }

@@ -176,7 +176,7 @@ fn lines_past_maxlength_are_skipped_with_a_warning() {
 }
 
 #[test]
-fn compressed_files_are_read_by_extension_and_damage_names_them() {
+fn compressed_files_are_read_and_damage_names_them() {
     let folder = tempdir().unwrap();
     let text = ["\u{feff}".into(), random_text(&mut Rng::with_seed(5), WORDS, 9000)].concat();
     for codec in Codec::ALL {

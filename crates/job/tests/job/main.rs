@@ -1,3 +1,4 @@
+mod compression;
 mod counters;
 mod formats;
 mod lines;

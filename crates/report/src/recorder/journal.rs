@@ -106,7 +106,7 @@ impl Journal {
         let split = plan.map(|plan| plan.splits.get(task as usize));
         let largest = &mut self.record.largest_unsplit;
         if let Some([piece]) = split.as_ref().map(|split| &split.pieces[..])
-            && let Some(codec) = Codec::from_path(&piece.path).filter(|&it| it != Codec::Bzip2)
+            && let Some(codec) = piece.codec().filter(|&it| it != Codec::Bzip2.into())
             && largest.as_ref().is_none_or(|other| other.records < map.records_in)
         {
             self.largest_unsplit_end = map.end;

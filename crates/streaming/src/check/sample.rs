@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use overhand_formats::{Codec, Writable};
+use overhand_formats::Writable;
 use overhand_job::input::{InputFormat, Piece, ReadContext, RecordReader, Split, Splits};
 use overhand_job::{Settings, keys};
 use overhand_shuffle::Result;
@@ -50,7 +50,7 @@ pub fn take(
     let (mut excerpts, mut room, mut is_all) = (Vec::new(), BYTES, count == wholes.len());
     for at in by_size {
         let split = chosen[at].clone();
-        let may_be_cut = matches!(&split.pieces[..], [piece] if format.can_split(&piece.path)
+        let may_be_cut = matches!(&split.pieces[..], [piece] if format.can_split(piece.codec())
             && piece.len > settings.or_default(&keys::SPLIT_MINSIZE));
         let mut excerpt = Excerpt { split, types: crate::TEXT, records: Vec::new(), may_be_cut };
         let quota = room / (count - excerpts.len()) as u64;
@@ -65,7 +65,7 @@ pub fn take(
 /// Undoes the cutting of a file into splits, where their size is no part of the job.
 fn wholes(split: &Split, format: &dyn InputFormat) -> Option<Split> {
     match &split.pieces[..] {
-        [piece] if format.can_split(&piece.path) => {
+        [piece] if format.can_split(piece.codec()) => {
             (piece.start == 0).then(|| Piece { len: piece.stamp.len, ..piece.clone() }.into())
         }
         _ => Some(split.clone()),
@@ -81,11 +81,7 @@ impl Excerpt {
         context: &ReadContext,
     ) -> Result<(u64, bool)> {
         let windows = match &self.split.pieces[..] {
-            [piece]
-                if self.may_be_cut
-                    && piece.len > quota
-                    && Codec::from_path(&piece.path).is_none() =>
-            {
+            [piece] if self.may_be_cut && piece.len > quota && piece.codec().is_none() => {
                 let start = |window| piece.len * window / WINDOWS;
                 let window = |at| Piece {
                     start: start(at),
