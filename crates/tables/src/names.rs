@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use overhand_storage::{Error, Result};
 
-const CLASH_SUFFIX: &str = "_right";
+pub(crate) const CLASH_SUFFIX: &str = "_right";
 const MOST_LISTED: usize = 100;
 
 /// `name` without the differences that do not matter: case and surrounding spaces.

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{FieldKind, FieldSpec};
 use date::DateFormat;
-pub use number::looks_numeric;
+pub(crate) use number::looks_numeric;
 
 /// The first byte of a field. Values of different types sort in this order.
 #[derive(Clone, Copy)]
