@@ -18,10 +18,10 @@ pub struct Pipes {
     pub stderr: PipeReader,
 }
 
-/// Dropping it ends the child and everything that the child started.
+/// A running script. Dropping it ends the child and everything that the child started.
 pub struct Process {
     child: Child,
-    tether: Option<Tether>,
+    kill_group: Option<KillOnClose>,
     /// Readable once the child has exited. Kernels before 5.3 have none.
     exit: Option<OwnedFd>,
 }
@@ -35,18 +35,18 @@ impl Process {
             rustix::io::ioctl_fionbio(end, true)?;
         }
         for end in [stdin.as_fd(), stdout.as_fd()] {
-            // Only speed depends on it, and a limit may forbid it.
+            // A limit may forbid the larger pipe, which only costs speed.
             let _ = rustix::pipe::fcntl_setpipe_size(end, PIPE_SIZE);
         }
-        // The group is tethered before the child joins it, so there is no moment when it is free.
-        let founder = Founder::new()?;
-        let tether = Some(Tether::new(founder.0)?);
+        // The group is set to be killed before the child joins it, so the child can never outlive us.
+        let leader = GroupLeader::new()?;
+        let kill_group = Some(KillOnClose::new(leader.0)?);
         // With no hook before `exec` this is `posix_spawn`, whose cost does not grow with our memory.
         command.stdin(child_stdin).stdout(child_stdout).stderr(child_stderr);
-        let child = command.process_group(founder.0.as_raw_nonzero().get()).spawn()?;
+        let child = command.process_group(leader.0.as_raw_nonzero().get()).spawn()?;
         drop(command);
         let exit = rustix::process::pidfd_open(Pid::from_child(&child), PidfdFlags::empty()).ok();
-        let process = Self { child, tether, exit };
+        let process = Self { child, kill_group, exit };
         Ok((process, Pipes { stdin, stdout, stderr }))
     }
 
@@ -65,7 +65,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.tether = None;
+        self.kill_group = None;
         // The child itself may have left its group.
         let _ = self.child.kill();
         let _ = self.child.wait();
@@ -73,28 +73,56 @@ impl Drop for Process {
 }
 
 /// A process that made a new group and exited. The group can be joined until this is dropped.
-struct Founder(Pid);
+struct GroupLeader(Pid);
 
-impl Founder {
+impl GroupLeader {
     fn new() -> io::Result<Self> {
-        extern "C" fn found(_: *mut libc::c_void) -> libc::c_int {
+        extern "C" fn lead_group(_: *mut libc::c_void) -> libc::c_int {
             rustix::process::setpgid(None, None).is_err().into()
         }
         let mut stack = Vec::<u128>::with_capacity(4096);
         let top = stack.spare_capacity_mut().as_mut_ptr_range().end.cast();
         let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
+        // The child shares our memory, so a signal handler must never run in it.
+        let _blocked = SignalsBlocked::new();
         #[expect(unsafe_code, reason = "std can start a process only to run a program")]
-        // SAFETY: the child makes one system call on a stack of its own, and this thread is
-        // suspended until it has exited.
-        let pid = unsafe { libc::clone(found, top, flags, std::ptr::null_mut()) };
+        // SAFETY: the child makes one system call on a stack of its own, with signals blocked, and
+        // this thread is suspended until it has exited.
+        let pid = unsafe { libc::clone(lead_group, top, flags, std::ptr::null_mut()) };
         Pid::from_raw(pid.max(0)).map(Self).ok_or_else(io::Error::last_os_error)
     }
 }
 
-impl Drop for Founder {
+impl Drop for GroupLeader {
     fn drop(&mut self) {
         let reap = || rustix::process::waitpid(Some(self.0), WaitOptions::empty());
         let _ = rustix::io::retry_on_intr(reap);
+    }
+}
+
+/// Blocks every signal on this thread until the drop. A child inherits the mask.
+struct SignalsBlocked(libc::sigset_t);
+
+#[expect(unsafe_code, reason = "neither std nor rustix offers a thread's signal mask")]
+impl SignalsBlocked {
+    fn new() -> Self {
+        // SAFETY: zeroes are a valid `sigset_t`, and the calls write only to these two sets.
+        unsafe {
+            let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+            libc::sigfillset(&raw mut all);
+            libc::pthread_sigmask(libc::SIG_SETMASK, &raw const all, &raw mut before);
+            Self(before)
+        }
+    }
+}
+
+#[expect(unsafe_code, reason = "neither std nor rustix offers a thread's signal mask")]
+impl Drop for SignalsBlocked {
+    fn drop(&mut self) {
+        // SAFETY: the set is the one that `pthread_sigmask` gave, and the call only reads it.
+        unsafe {
+            libc::pthread_sigmask(libc::SIG_SETMASK, &raw const self.0, std::ptr::null_mut())
+        };
     }
 }
 
@@ -103,9 +131,9 @@ impl Drop for Founder {
 /// It is a pipe of which we hold both ends, each set to signal the group when something happens to
 /// it. Nothing is ever written, so the only event is the closing of the other end. The kernel then
 /// sends the signal, which therefore works after `kill -9` and needs no watching process.
-struct Tether(#[expect(dead_code, reason = "held to be closed")] (PipeReader, PipeWriter));
+struct KillOnClose(#[expect(dead_code, reason = "held to be closed")] (PipeReader, PipeWriter));
 
-impl Tether {
+impl KillOnClose {
     fn new(group: Pid) -> io::Result<Self> {
         /// From `<fcntl.h>`; the libc crate lacks it for glibc.
         const F_SETSIG: libc::c_int = 10;
@@ -124,5 +152,31 @@ impl Tether {
             }
         }
         Ok(Self(ends))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The bits of the blocked signals in a `status` file of `/proc`.
+    fn blocked(status: &str) -> u64 {
+        let status = std::fs::read_to_string(status).unwrap();
+        let mask = status.lines().find_map(|line| line.strip_prefix("SigBlk:")).unwrap();
+        u64::from_str_radix(mask.trim(), 16).unwrap()
+    }
+
+    #[test]
+    fn signals_are_blocked_in_the_child_that_shares_our_memory_and_nowhere_else() {
+        let ours = blocked("/proc/thread-self/status");
+        let leader = GroupLeader::new().unwrap();
+        let mask = blocked(&format!("/proc/{}/status", leader.0.as_raw_nonzero()));
+        for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGXFSZ, libc::SIGUSR1] {
+            assert_ne!(mask & 1 << (signal - 1), 0, "signal {signal}");
+        }
+        assert_eq!(blocked("/proc/thread-self/status"), ours);
+
+        let (script, _pipes) = Process::spawn(Command::new("cat")).unwrap();
+        assert_eq!(blocked(&format!("/proc/{}/status", script.id())), ours);
     }
 }
