@@ -107,3 +107,37 @@ fn keys_that_share_ever_more_are_sorted() {
     records.sort_by(|a, b| a.1.cmp(&b.1));
     assert!(sorted(&mut ring.freeze(0), layout).0 == records);
 }
+
+/// The only test in which two threads use the ring at once, for a race detector to watch.
+#[test]
+fn one_thread_fills_the_ring_while_another_sorts_it() {
+    let layout = PrefixLayout::new(3);
+    let mut pushed_meanwhile = 0;
+    for seed in 0..8 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut ring = Ring::new(rng.usize(500..3000), 0.5).unwrap();
+        let mut fill = |ring: &mut Ring, until_full: bool, records: &mut Vec<Record>| {
+            while until_full || !ring.wants_spill() {
+                let key = (0..rng.usize(..12)).map(|_| rng.u8(..2)).collect();
+                let record = (rng.u32(..3), key, vec![rng.u8(..); rng.usize(..30)]);
+                if !push(ring, layout, &record) {
+                    break;
+                }
+                records.push(record);
+            }
+        };
+        let mut filling = Vec::new();
+        for _ in 0..12 {
+            fill(&mut ring, false, &mut filling);
+            let (mut frozen, mut expected) = (ring.freeze(20), std::mem::take(&mut filling));
+            let spill = std::thread::spawn(move || (sorted(&mut frozen, layout).0, frozen));
+            fill(&mut ring, true, &mut filling);
+            pushed_meanwhile += filling.len();
+            let (found, frozen) = spill.join().unwrap();
+            expected.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
+            assert_eq!(found, expected, "seed {seed}");
+            ring.reclaim(frozen);
+        }
+    }
+    assert!(pushed_meanwhile > 500, "{pushed_meanwhile}");
+}
