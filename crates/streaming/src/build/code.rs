@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use overhand_job::settings::Key;
 use overhand_job::{Code, Facts, Settings, keys};
+use overhand_storage::Disk;
 
+use super::imports::{NamedScript, mentioned};
 use crate::script::{Shared, named_files};
 use crate::uri;
 
@@ -14,44 +16,87 @@ type Files = BTreeMap<String, PathBuf>;
 
 impl Code for Shared {
     fn describe(&self, settings: &Settings, all: &mut Facts, reducers: &mut Facts) {
-        let named_by = |key: &Key<String>, is_map| -> Files {
-            let command = settings.value(key).map(|command| uri::decode_command(&command));
-            let mut files = Files::new();
-            for (name, path) in named_files(&command.unwrap_or_default(), self, is_map) {
-                list(name.as_ref(), &path, &mut BTreeSet::new(), &mut files);
-            }
-            files
-        };
-        let mut of_maps = named_by(&keys::MAP_COMMAND, true);
-        of_maps.extend(named_by(&keys::COMBINE_COMMAND, true));
-        let of_reducer = named_by(&keys::REDUCE_COMMAND, false);
+        let disk = Disk::default();
+        let command = |key: &Key<String>| settings.value(key).map(|it| uri::decode_command(&it));
+        let (mut of_maps, mut of_reducer) = (CommandFiles::default(), CommandFiles::default());
+        of_maps
+            .add(named_files(&command(&keys::MAP_COMMAND).unwrap_or_default(), self, true), &disk);
+        of_maps.add(
+            named_files(&command(&keys::COMBINE_COMMAND).unwrap_or_default(), self, true),
+            &disk,
+        );
+        of_reducer.add(
+            named_files(&command(&keys::REDUCE_COMMAND).unwrap_or_default(), self, false),
+            &disk,
+        );
         let mut shipped = Files::new();
         for (name, source) in self.shipment.sources() {
             list(name.as_ref(), source, &mut BTreeSet::new(), &mut shipped);
         }
 
-        // Any script may open a shipped file, unless it is plain that it is the reducer's.
-        let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
-        let mut reducers_own: BTreeSet<_> = of_reducer.values().map(real).collect();
-        of_maps.values().for_each(|path| _ = reducers_own.remove(&real(path)));
-        for (name, path) in &shipped {
+        // A map may open any shipped or neighbouring file. The exception is a file that the
+        // reducer's command names and no map's script mentions, so that fixing it keeps the maps.
+        let candidates = real_paths(&of_maps.neighbours);
+        let used_by_maps = mentioned(&real_paths(&of_maps.named), &candidates, &disk);
+        let reducers_own = &real_paths(&of_reducer.named) - &used_by_maps;
+        for (name, path) in shipped.iter().chain(&of_maps.neighbours).chain(&of_maps.named) {
             let facts = if reducers_own.contains(&real(path)) { &mut *reducers } else { &mut *all };
             facts.add_file(name, path);
         }
-        of_maps.iter().for_each(|(name, path)| all.add_file(name, path));
-        of_reducer.iter().for_each(|(name, path)| reducers.add_file(name, path));
+        for (name, path) in of_reducer.neighbours.iter().chain(&of_reducer.named) {
+            reducers.add_file(name, path);
+        }
     }
 }
 
-/// Adds a file, or each file in a folder. Links may lead back to a `seen` one.
+/// The files that commands lead to.
+#[derive(Default)]
+struct CommandFiles {
+    named: Files,
+    /// The source files and packages beside each named script.
+    neighbours: Files,
+}
+
+impl CommandFiles {
+    fn add(&mut self, named: Vec<(String, PathBuf)>, disk: &Disk) {
+        for (name, path) in named {
+            let name = Path::new(&name);
+            list(name, &path, &mut BTreeSet::new(), &mut self.named);
+            let script = NamedScript::at(&path, disk);
+            for (relative, path) in script.iter().flat_map(NamedScript::neighbours) {
+                list(
+                    &name.with_file_name(relative),
+                    &path,
+                    &mut BTreeSet::new(),
+                    &mut self.neighbours,
+                );
+            }
+        }
+    }
+}
+
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+fn real_paths(files: &Files) -> BTreeSet<PathBuf> {
+    files.values().map(|path| real(path)).collect()
+}
+
+/// Adds a file, or each file in a folder. Links may lead back to a folder that is in `seen`.
 fn list(name: &Path, source: &Path, seen: &mut BTreeSet<PathBuf>, files: &mut Files) {
     let Ok(entries) = source.read_dir() else {
-        files.insert(format!("the file {}", name.display()), source.to_owned());
+        // A link and its target may each have a neighbour of this name.
+        let name = format!("the file {}", name.display());
+        match files.get(&name).is_some_and(|other| real(other) != real(source)) {
+            true => files.insert(format!("the file {}", source.display()), source.to_owned()),
+            false => files.insert(name, source.to_owned()),
+        };
         return;
     };
     if source.canonicalize().is_ok_and(|folder| seen.insert(folder)) {
         let names: BTreeSet<_> = entries.flatten().map(|entry| entry.file_name()).collect();
-        // Python writes the first as it runs, and we write the second.
+        // Python writes `__pycache__` as it runs, and a job writes its `.overhand` folder.
         let is_source = |name: &&std::ffi::OsString| {
             *name != "__pycache__" && !name.as_encoded_bytes().ends_with(b".overhand")
         };

@@ -3,6 +3,7 @@
 mod code;
 mod declared;
 mod formats;
+mod imports;
 mod keying;
 mod steps;
 

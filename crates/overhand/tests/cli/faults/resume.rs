@@ -153,3 +153,44 @@ fn a_file_is_watched_however_the_command_names_it() {
         assert!(ran.stderr.contains("reused 0 of 2 maps"), "{mapper}: {}", ran.stderr);
     }
 }
+
+#[test]
+fn what_a_script_may_import_counts_as_part_of_it() {
+    let print = |module: &str| format!("import {module}\nprint({module}.VALUE)\n");
+    for (mapper, script, text, imported) in [
+        ("'python3 -B m.py'", "m.py", print("common"), "common.py"),
+        ("'python3 -B job/m.py'", "job/m.py", print("pkg.inner"), "job/pkg/inner.py"),
+        ("m", "m", format!("#!/usr/bin/env -S python3 -B\n{}", print("lib")), "lib/__init__.py"),
+        ("'sh m.sh'", "m.sh", ". \"$HOME/lib/a.sh\"; echo $VALUE".to_owned(), "lib/a.sh"),
+    ] {
+        let edit = |sandbox: &Sandbox| sandbox.write(imported, "VALUE='newer'\n");
+        let (ran, output) =
+            with_mapper(mapper, &[(script, &text), (imported, "VALUE='old'\n")], edit);
+        assert!(ran.stderr.contains(&format!("{imported} has changed")), "{}", ran.stderr);
+        assert_eq!(output, "newer\t\nnewer\t\n");
+    }
+}
+
+#[test]
+fn data_beside_a_script_is_no_part_of_it() {
+    let files = [("m.sh", "cat"), ("notes.txt", "1"), ("data/old.sh", "1")];
+    let edit = |sandbox: &Sandbox| files[1..].iter().for_each(|(name, _)| sandbox.write(name, "2"));
+    let (ran, _) = with_mapper("'sh m.sh'", &files, edit);
+    assert!(ran.stderr.contains("reused 2 of 2 maps"), "{}", ran.stderr);
+}
+
+#[test]
+fn a_reducer_that_the_mapper_uses_runs_the_maps_again() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/a", "a\n");
+    sandbox.write("m.py", "import helper\nprint(helper.VALUE)\n");
+    sandbox.write("helper.py", "from r import VALUE\n");
+    let job = |value: &str, status: u8| {
+        let main = format!("if __name__ == '__main__': print(input()); exit({status})");
+        sandbox.write("r.py", format!("VALUE = '{value}'\n{main}\n"));
+        sandbox.job("-D overhand.resume=true -mapper 'python3 -B m.py' -reducer 'python3 r.py'")
+    };
+    job("old", 1).fails_with("reduce task");
+    job("newer", 0).ok();
+    assert_eq!(sandbox.take_output(), "newer\t\n");
+}
