@@ -9,7 +9,7 @@ use overhand_shuffle::{Cancel, Disk, Error};
 
 use crate::{Attempt, Counters, Job, Plan, Progress};
 
-/// Something that has just happened. None comes for each record.
+/// Something that has just happened in a job. No event is sent for a single record.
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
     /// The first event of a job, before its input is listed. `disk` reaches the job's output.
@@ -19,7 +19,7 @@ pub enum Event<'a> {
     },
     /// The plan's tasks are about to run, and each attempt will be reported.
     JobStarted(&'a Arc<Plan>),
-    /// In place of `JobStarted`, when a cluster runs the plan and reports no single attempt.
+    /// Sent in place of `JobStarted` when a cluster runs the plan and reports no single attempt.
     JobHandedOver(&'a Arc<Plan>),
     /// `progress` can be read from any thread for as long as the attempt runs.
     TaskStarted {
@@ -48,7 +48,7 @@ pub enum Event<'a> {
         attempt: Attempt,
         outcome: Result<&'a Counters, &'a Error>,
     },
-    /// Each kind comes once a job.
+    /// A warning for the user. Each kind of warning is sent once a job.
     Warning(&'a str),
     /// A line of news from the cluster that runs the job.
     Notice(&'a str),
@@ -80,13 +80,13 @@ pub enum Phase {
 pub struct ScriptRun {
     /// "mapper", "combiner" or "reducer".
     pub role: String,
-    /// Without its arguments, which may be secret.
+    /// The program's name, without its arguments, which may be secret.
     pub program: String,
     /// How long the task had nothing to do but wait for it.
     pub waited: Duration,
-    /// That, less the time in which the script itself was waiting for a processor.
+    /// The time waited, less the time in which the script itself was waiting for a processor.
     pub needed: Duration,
-    /// What it read and printed.
+    /// The bytes that the script read and printed.
     pub bytes: u64,
 }
 

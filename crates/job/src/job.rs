@@ -26,16 +26,16 @@ pub struct Job {
     pub grouping: Option<Arc<dyn Grouping>>,
     pub combiner: Option<Arc<dyn Reducer>>,
     pub combiner_grouping: Option<Arc<dyn Grouping>>,
-    /// Not used when the settings ask for no reducers.
+    /// The reducer, which is not used when the settings ask for no reducers.
     pub reducer: Arc<dyn Reducer>,
     pub output: Output,
-    /// For keys whose type alone does not say how they read.
+    /// Shows a key in the report, where the key's type alone does not say how to.
     pub key_text: Option<KeyText>,
     /// Text that the job's record must not hold, such as a script's arguments.
     pub private: Vec<String>,
     /// What must be unchanged, beside the settings and the input, for a resume to reuse a task.
     pub code: Arc<dyn Code>,
-    /// How many descriptors that code may hold in one task, such as the pipes to its scripts.
+    /// How many descriptors the job's code may hold in one task, such as the pipes to its scripts.
     pub open_files: usize,
 }
 
@@ -75,7 +75,7 @@ pub struct Input {
 
 #[derive(Clone)]
 pub struct Output {
-    /// It must not exist.
+    /// The output folder, which must not exist yet.
     pub folder: PathBuf,
     pub format: OutputFormat,
     /// Whether a part without records gets no file.
@@ -100,13 +100,13 @@ pub trait Mapper: Send + Sync {
 pub trait Reducer: Send + Sync {
     fn reduce(&self, task: &Task, groups: &mut Groups, out: &mut dyn Sink) -> Result<()>;
 
-    /// Whether it keeps nothing from one key to the next. It may then be called for many ranges of
-    /// a partition's keys, on several threads at once.
+    /// Whether the reducer keeps nothing from one key to the next. Such a reducer may be called for
+    /// many ranges of a partition's keys, on several threads at once.
     fn is_stateless(&self) -> bool {
         false
     }
 
-    /// As a combiner: whether the order of values means nothing to it.
+    /// Whether, as a combiner, the reducer ignores the order of values.
     fn is_commutative(&self) -> bool {
         false
     }

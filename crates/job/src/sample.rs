@@ -19,11 +19,12 @@ const WINDOWS: usize = 512;
 /// The bytes of keys kept. A longer key than [`LONGEST_KEY`] makes a poor cut.
 const KEPT_BYTES: usize = 2 << 20;
 const LONGEST_KEY: usize = 16 << 10;
-/// What a mapper that combines emits depends on the size of its table, so no budget may choose it.
+/// The fold table's size while sampling. The size changes what a mapper emits, so it must not
+/// follow the budget.
 const FOLD_TABLE: usize = 512 << 10;
 
 pub(crate) fn keys(job: &Job, plan: Arc<Plan>, control: &Control) -> Result<Vec<Vec<u8>>> {
-    // Nobody hears of these runs of the mapper, and their counters are dropped.
+    // The sample's runs of the mapper send no events, and their counters are dropped.
     let mut unobserved = Control::default();
     (unobserved.cancel, unobserved.disk) = (control.cancel.clone(), control.disk.clone());
     let site = Site::new(job, plan.clone(), false, &unobserved)?.with_fold_table(FOLD_TABLE);
@@ -110,7 +111,7 @@ fn windows(
 struct Windows<'a> {
     format: &'a dyn InputFormat,
     context: ReadContext,
-    /// Those still to come, last first.
+    /// The windows that are still to be read, last first.
     windows: Vec<Split>,
     current: Box<dyn RecordReader>,
     quota: u64,

@@ -50,10 +50,10 @@ pub(crate) fn read_record<K: Key, V: Value>(
 
 pub(crate) type Group<'a, K, V> = (&'a K, Values<'a, K, V>);
 
-/// What lasts from one group to the next.
+/// Decodes groups, and reuses the key's memory from one group to the next.
 pub(crate) struct Reader<K, V> {
     key: Option<K>,
-    /// Makes one value of each group's.
+    /// The combiner, which folds each group's values into one.
     fold: Option<Fold<V>>,
     failure: Latch,
 }

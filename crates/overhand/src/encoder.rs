@@ -22,7 +22,7 @@ pub(crate) struct Encoder<K, V> {
 
 enum Form<V> {
     Bytes,
-    /// As `Bytes`, once the values of a repeated key have been folded.
+    /// Encoded as `Bytes` is, after the values of a repeated key have been folded.
     Folded(FoldTable<V>, Fold<V>),
     Text,
 }

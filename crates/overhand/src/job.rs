@@ -154,7 +154,7 @@ impl Untyped {
     }
 }
 
-/// For the binary, which shows the examples' progress as it shows any other job's.
+/// The engine's form of `job`, so that the binary shows an example's progress as it does any job's.
 pub fn engine_job<K, V>(mut job: Job<K, V>, output: Output) -> Result<overhand_job::Job, Error> {
     job.untyped.prepare(output).map_err(Error::new)
 }

@@ -61,8 +61,8 @@ impl<K: Key, F: Fn(&K, u32) -> u32 + Send + Sync> Partitioner for OnKeys<K, F> {
     }
 }
 
-// A key that does not decode has been damaged on disk. Whatever the next two make of it, the
-// segment's checksum will fail the task.
+// A key that does not decode has been damaged on disk. Whatever the sort key and the grouping below
+// make of it, the segment's checksum fails the task.
 
 impl<K: Key, S: Key, F: Fn(&K) -> S + Send + Sync> SortKey for OnKeys<K, F> {
     fn append(&self, key: &[u8], out: &mut Vec<u8>) {

@@ -10,7 +10,7 @@ use crate::Record;
 use crate::record::Script;
 use crate::text::{count, counted, micros, percent, size};
 
-/// With fewer records than this, their spread says nothing.
+/// A job with fewer records than this is too small for skew to be reported.
 const FEWEST_RECORDS: u64 = 1000;
 const SECOND: u64 = 1_000_000;
 
@@ -162,7 +162,8 @@ fn unsplittable_input(job: &Record) -> Option<Finding> {
 
 /// A script is the slowest part of almost any job that has one, so it must also be slow outright.
 fn slow_script(job: &Record, script: &Script) -> Option<Finding> {
-    /// In bytes read and printed a second. Python's plainest word count does about twice this.
+    /// A script is slow below this many bytes read and printed a second. Python's plainest word
+    /// count does about twice as many.
     const SLOW: f64 = 4e6;
     let is_reducer = script.role == "reducer";
     let stage = if is_reducer { &job.reduces } else { &job.maps };

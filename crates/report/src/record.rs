@@ -28,29 +28,30 @@ stored! {
         id: String,
         name: Option<String>,
         output: String,
-        /// In milliseconds since 1970.
+        /// When the job started, in milliseconds since 1970.
         started: u64,
         elapsed: u64,
         /// Why the job failed, if it did.
         failure: Option<String>,
         warnings: Vec<String>,
-        /// Those that were set, but for any that take free text.
+        /// The settings that were set, except any that take free text.
         settings: BTreeMap<String, String>,
         maps: Stage,
         reduces: Stage,
         bytes: Flow,
         counters: Vec<CounterLine>,
         partitions: Partitions,
-        /// The commonest first.
+        /// The commonest keys, most frequent first.
         hot_keys: Vec<HotKey>,
         scripts: Vec<Script>,
         /// The map with the most records, among those that read a file which cannot be split.
         largest_unsplit: Option<Unsplit>,
-        /// In a large job, an even sample, with the slowest and the first to fail.
+        /// The task attempts. A large job keeps an even sample, with the slowest and the first to
+        /// fail.
         attempts: Vec<AttemptRecord>,
     }
 
-    /// All the maps, or all the reducers.
+    /// The totals of all the maps, or of all the reducers.
     struct Stage {
         tasks: u32,
         attempts: u64,
@@ -68,9 +69,9 @@ stored! {
         /// What maps kept for reducers, after any combiner and compression.
         combined: u64,
         spilled: u64,
-        /// Written to disk by merges of any kind.
+        /// The bytes that merges of any kind wrote to disk.
         merged_again: u64,
-        /// The part of that which a larger merge factor would have saved.
+        /// The part of `merged_again` that a larger merge factor would have saved.
         extra_passes: u64,
         fetched: u64,
         written: u64,
@@ -100,15 +101,15 @@ stored! {
 
     struct HotKey {
         key: String,
-        /// Of the records that maps sorted.
+        /// The key's share of the records that maps sorted.
         share: f64,
         records: u64,
         partition: u32,
-        /// What that partition's reducer took in, if it finished.
+        /// The records that the key's reducer took in, if it finished.
         partition_records: u64,
     }
 
-    /// All the runs of one script. See [`overhand_job::ScriptRun`].
+    /// The totals of all the runs of one script. See [`overhand_job::ScriptRun`].
     struct Script {
         role: String,
         program: String,
@@ -126,17 +127,17 @@ stored! {
         bytes: u64,
         records: u64,
         took: u64,
-        /// How long it went on after every other map had ended.
+        /// How long the file's map went on after every other map had ended.
         alone: u64,
     }
 
     struct AttemptRecord {
-        /// Such as `m_000003_0`.
+        /// The attempt's name, such as `m_000003_0`.
         name: String,
         start: u64,
         end: u64,
         ending: Ending,
-        /// Each with its start.
+        /// The attempt's phases, each with its start time.
         phases: Vec<(Phase, u64)>,
         #[serde(skip_serializing_if = "String::is_empty")]
         input: String,
@@ -175,7 +176,7 @@ pub struct Merge {
     pub kind: MergeKind,
     pub start: u64,
     pub end: u64,
-    /// What it wrote or, for the final merge, what it read.
+    /// The bytes that the merge wrote or, for the final merge, that it read.
     pub bytes: u64,
     /// The earlier merges whose outputs it read, by their place in the list.
     pub merges: Vec<usize>,
@@ -187,7 +188,7 @@ pub struct Merge {
 pub enum Ending {
     Succeeded,
     Failed,
-    /// It was no longer wanted.
+    /// The attempt was stopped because it was no longer needed.
     #[default]
     Stopped,
 }
@@ -257,7 +258,7 @@ impl Record {
 }
 
 impl Stage {
-    /// From its first attempt's start to its last one's end.
+    /// The time from the first attempt's start to the last one's end.
     pub fn span(&self) -> u64 {
         self.end.saturating_sub(self.start)
     }

@@ -7,7 +7,7 @@ use crate::findings::findings;
 use crate::text::{counted, percent};
 use crate::{Finding, Record};
 
-/// It displays as the summary for a terminal.
+/// A job's record with its findings. `Display` gives the summary for a terminal.
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     #[serde(flatten)]
@@ -42,7 +42,7 @@ impl Report {
         if job.reduces.tasks == 0 {
             return vec![read, step("written", bytes.written, records(Counter::MapOutputRecords))];
         }
-        // It may run many times, so what it took out is all that its counters tell.
+        // A combiner may run many times, so its counters tell only how many records it removed.
         let folded = |taken: u64| taken.saturating_sub(job.counter(Counter::CombineOutputRecords));
         let combined = match job.counter(Counter::CombineInputRecords) {
             0 => "no combiner; as stored for the reducers".to_owned(),

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 
-/// Such as `1,234,567`.
+/// A number with separators, such as `1,234,567`.
 pub fn count(number: u64) -> String {
     let digits = number.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().collect();
     groups.join(&b',').to_str_lossy().into_owned()
 }
 
-/// Such as `1 map` or `2,000 maps`.
+/// A number with its noun, such as `1 map` or `2,000 maps`.
 pub fn counted(number: u64, noun: &str) -> String {
     let ending = match number {
         1 => "",
@@ -22,7 +22,7 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{ending}", count(number))
 }
 
-/// Such as `12.3 MB`, in powers of 1,000.
+/// A size in powers of 1,000, such as `12.3 MB`.
 pub fn size(bytes: u64) -> String {
     let (mut amount, mut unit) = (bytes as f64, "B");
     for larger in ["kB", "MB", "GB", "TB", "PB"] {
@@ -34,7 +34,7 @@ pub fn size(bytes: u64) -> String {
     format!("{amount:.decimals$} {unit}")
 }
 
-/// Such as `35 ms`, `4.2 s` or `3 min 05 s`.
+/// A duration, such as `35 ms`, `4.2 s` or `3 min 05 s`.
 pub fn time(time: Duration) -> String {
     match time.as_secs() {
         0 => format!("{} ms", time.as_millis()),
@@ -53,8 +53,8 @@ pub(crate) fn percent(share: f64) -> String {
     format!("{:.decimals$}%", share * 100.0)
 }
 
-/// One line that cannot steer a terminal or reorder the text around it. Applying it twice changes
-/// nothing more.
+/// `bytes` as one line that cannot control a terminal or reorder the text around it. Applying the
+/// function twice changes nothing more.
 pub fn printable(bytes: impl AsRef<[u8]>) -> String {
     let mut text = String::new();
     for chunk in bytes.as_ref().utf8_chunks() {
@@ -73,7 +73,7 @@ pub fn printable(bytes: impl AsRef<[u8]>) -> String {
     text
 }
 
-/// As [`printable`], for each line of `text`.
+/// Applies [`printable`] to each line of `text`.
 pub fn printable_lines(text: &str) -> String {
     text.split('\n').map(printable).collect::<Vec<_>>().join("\n")
 }

@@ -13,7 +13,7 @@ pub struct Row {
     pub old_names: &'static [&'static str],
     pub kind: Kind,
     pub unset: Unset,
-    /// False for a key that is accepted without effect.
+    /// Whether the setting has an effect. Some of Hadoop's keys are accepted and ignored.
     pub obeyed: bool,
     pub(super) about: &'static str,
 }

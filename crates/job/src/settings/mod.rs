@@ -21,7 +21,7 @@ pub use value::{Kind, Value, format_size, parse_size};
 #[serde(transparent)]
 pub struct Settings {
     properties: BTreeMap<String, String>,
-    /// Never stored: an executor sets it in each process that works on the job.
+    /// Where tasks run. The placement is never stored: an executor sets it in each process.
     #[serde(skip)]
     placement: Placement,
 }

@@ -33,7 +33,7 @@ impl Kind {
         Self::Int { min: *range.start(), max: *range.end() }
     }
 
-    /// Of `values`, which go with the words of a choice, the one that `text` names.
+    /// The one of `values` that `text` names. `values` are in the order of the choice's words.
     pub(super) fn choose<T>(self, text: &str, values: impl IntoIterator<Item = T>) -> Option<T> {
         let Self::Choice(words) = self else { return None };
         let mut pairs = words.iter().zip(values);
@@ -131,7 +131,7 @@ values! {
     usize: |text| parse_size(text)?.try_into().ok();
     f32: |text| text.trim().parse().ok();
     f64: |text| text.trim().parse().ok();
-    // Not trimmed: a separator may be a space.
+    // Text is not trimmed, since a separator may be a space.
     String: |text| Some(text.to_owned());
     PathBuf: |text| Some(text.into());
     Vec<String>: |text| {

@@ -14,7 +14,7 @@ pub struct Emitter<'a, K, V> {
     encoder: Encoder<K, V>,
     sink: &'a mut dyn Sink,
     task: &'a overhand_job::Task,
-    /// Kept here until the end, since the task's own are behind a lock.
+    /// The user's counters, kept here until the end since the task's own are behind a lock.
     counters: Option<Counters>,
     failure: Latch,
 }

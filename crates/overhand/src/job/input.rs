@@ -21,12 +21,12 @@ use crate::{Key, TaskResult, Value};
 /// names that start with `_` or `.` are left out. Files are decompressed as their extension says.
 #[must_use]
 pub struct Input<T: ?Sized> {
-    source: Source,
+    source: InputFiles,
     reading: Reading<T>,
 }
 
 #[derive(Clone)]
-pub(super) struct Source {
+pub(super) struct InputFiles {
     pub paths: Vec<OsString>,
     format: Format,
 }
@@ -58,7 +58,8 @@ impl Input<[u8]> {
         Self::new(Format::Text, |_, line, _| Ok(line)).and(path)
     }
 
-    /// Those lines, many at a time, each ending in LF. It is the quickest way to scan text.
+    /// The lines of [`Self::byte_lines`], many at a time, each ending in LF. This is the quickest
+    /// way to scan text.
     pub fn blocks(path: impl AsRef<Path>) -> Self {
         Self { reading: Reading::Blocks(|_, block, _| Ok(block)), ..Self::byte_lines(path) }
     }
@@ -103,7 +104,7 @@ impl Input<u64> {
 
 impl<T: ?Sized + 'static> Input<T> {
     fn new(format: Format, decode: Decode<T>) -> Self {
-        Self { source: Source { paths: Vec::new(), format }, reading: Reading::Plain(decode) }
+        Self { source: InputFiles { paths: Vec::new(), format }, reading: Reading::Plain(decode) }
     }
 
     /// Reads `path` too, after the paths so far.
@@ -153,7 +154,7 @@ impl<T: ?Sized + 'static> Input<T> {
     }
 }
 
-impl Source {
+impl InputFiles {
     pub fn format(&self, settings: &Settings) -> Arc<dyn InputFormat> {
         match self.format {
             Format::Text => Arc::new(TextInput::new(settings)),

@@ -41,7 +41,7 @@ pub(super) type Decode<T> = for<'a> fn(&'a [u8], &'a [u8], &'a mut Option<Box<T>
 /// How records are taken from a reader.
 pub(super) enum Reading<T: ?Sized> {
     Plain(Decode<T>),
-    /// Only if the file has the right types.
+    /// Records that are decoded only after the function has checked the file's types.
     Typed(Decode<T>, fn((Writable, Writable)) -> Result<()>),
     Blocks(Decode<T>),
 }
@@ -80,7 +80,8 @@ pub struct Records<'a, T: ?Sized> {
     decode: Decode<T>,
     slot: Option<Box<T>>,
     failure: Latch,
-    /// Apart from the reader's own failures, as it has yet to be given its place.
+    /// A failure to decode. It is kept apart from the reader's failures, which already name their
+    /// place.
     undecoded: Latch,
 }
 

@@ -6,7 +6,7 @@ use overhand_formats::ifile::RecordTypes;
 use overhand_job::{Identity, KeyText, Mapper, Partitioning, Reducer, Settings, keys};
 use overhand_shuffle::{Error, Grouping, KeyOrder, Partitioner, Result, SortKey, TotalOrder};
 
-use super::input::Source;
+use super::input::InputFiles;
 use super::map::{MapTask, TypedMapper};
 use super::reduce::{PassOn, TypedReducer};
 use super::{Emitter, Groups, Job, types};
@@ -20,7 +20,7 @@ use crate::{AsKey, Key, TaskResult, Value, Values};
 /// order, and grouped when equal. A key's values arrive in input order, on any number of threads.
 #[must_use]
 pub struct Mapped<K, V> {
-    inputs: Vec<(Source, MapTask<K, V>)>,
+    inputs: Vec<(InputFiles, MapTask<K, V>)>,
     fold: Option<Fold<V>>,
     parts: Option<Parts>,
     order: Option<Arc<dyn SortKey>>,
@@ -40,7 +40,7 @@ enum GroupBy {
 }
 
 impl<K: Key, V: Value> Mapped<K, V> {
-    pub(super) fn new(source: Source, map: MapTask<K, V>) -> Self {
+    pub(super) fn new(source: InputFiles, map: MapTask<K, V>) -> Self {
         Self { inputs: vec![(source, map)], fold: None, parts: None, order: None, groups: None }
     }
 
@@ -185,7 +185,7 @@ fn key_text<K: Key>(payload: &[u8]) -> Option<Vec<u8>> {
 
 /// A job's code, with its types put away.
 pub(super) struct Stages {
-    inputs: Vec<(Source, Arc<dyn Mapper>)>,
+    inputs: Vec<(InputFiles, Arc<dyn Mapper>)>,
     pub types: RecordTypes,
     combiner: Option<Arc<dyn Reducer>>,
     parts: Parts,
@@ -241,7 +241,7 @@ impl Stages {
                 Partitioning::Custom(Arc::new(TotalOrder::new(self.order.clone(), cuts)?))
             }
         };
-        let input = |(source, mapper): &(Source, Arc<dyn Mapper>)| overhand_job::Input {
+        let input = |(source, mapper): &(InputFiles, Arc<dyn Mapper>)| overhand_job::Input {
             paths: source.paths.clone(),
             format: source.format(&settings),
             mapper: mapper.clone(),

@@ -13,7 +13,7 @@ use overhand_shuffle::{Error, Result};
 /// The numbers between two reports of progress.
 const BATCH: u64 = 1 << 12;
 
-/// So many numbers, from 0. Each is the key of a record, in the encoding of a `u64`.
+/// An input of the numbers below this count. Each is the key of a record, encoded as a `u64`.
 pub(super) struct Numbers(pub u64);
 
 impl InputFormat for Numbers {

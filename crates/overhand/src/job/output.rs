@@ -61,7 +61,8 @@ impl Output {
 }
 
 impl Form {
-    /// It travels in the settings, so that a worker on another machine finds it too.
+    /// The output's form, which travels in the settings so that a worker on another machine finds
+    /// it.
     pub fn of(settings: &Settings) -> Self {
         let name = settings.get(keys::TYPED_OUTPUT.name());
         let others = [Self::Text, Self::Raw];

@@ -11,11 +11,11 @@ use overhand_job::{Event, Observer, Side};
 pub struct JobProgress {
     /// The map tasks in all.
     pub maps: u32,
-    /// Those that are done.
+    /// The map tasks that are done.
     pub maps_done: u32,
     /// The reduce tasks in all.
     pub reducers: u32,
-    /// Those that are done.
+    /// The reduce tasks that are done.
     pub reducers_done: u32,
 }
 

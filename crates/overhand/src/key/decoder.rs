@@ -4,7 +4,7 @@
 #[derive(Debug)]
 pub struct Decoder<'a> {
     bytes: &'a [u8],
-    /// All ones inside a `Reverse`.
+    /// A mask for each byte read: all ones inside a `Reverse`, else 0.
     flip: u8,
 }
 

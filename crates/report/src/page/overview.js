@@ -1,4 +1,4 @@
-// The parts that are text and tables.
+// The parts of the page that are text and tables.
 
 const jobTitle = job.name ?? job.output.split("/").filter(Boolean).pop() ?? job.id;
 

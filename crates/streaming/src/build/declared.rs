@@ -5,7 +5,7 @@ use overhand_shuffle::{Error, Result};
 
 use crate::Types;
 
-/// These choose what is read and how, so to pass over them would give another result.
+/// Settings that choose what is read and how. Ignoring one would give another result.
 const JAVA_ONLY: [&str; 6] = [
     "mapreduce.input.pathFilter.class",
     "mapred.input.pathFilter.class",

@@ -41,7 +41,7 @@ const INPUTS: &[(&str, InputClass)] = &[
 ];
 
 /// How the job reads its input.
-pub struct Source {
+pub struct JobInput {
     pub format: Arc<dyn InputFormat>,
     /// `None` where the files themselves say.
     pub types: Option<Types>,
@@ -49,7 +49,7 @@ pub struct Source {
     pub hides_keys: bool,
 }
 
-impl Source {
+impl JobInput {
     pub fn new(settings: &Settings, warnings: &mut Vec<String>) -> Result<Self> {
         const LINES: Option<Types> = Some((Writable::Long, Writable::Text));
         let name = settings.or_default(&keys::INPUT_FORMAT_CLASS);

@@ -30,7 +30,7 @@ const PARTITIONERS: &[(&str, PartitionerClass)] = &[
 
 #[derive(Clone, Copy, PartialEq)]
 enum ComparatorClass {
-    /// The order that this type has anyway.
+    /// A comparator that gives the natural order of this key type.
     Of(Writable),
     KeyField,
     Decreasing,

@@ -20,7 +20,7 @@ use crate::library::Counting;
 use crate::script::{self, Script, Shared, command, program_and_arguments};
 use crate::ship::Shipment;
 use crate::{Types, classes, uri};
-use formats::Source;
+use formats::JobInput;
 use steps::Steps;
 
 /// The streaming job that `settings` describe. Whatever is odd about it is added to `warnings`.
@@ -37,7 +37,7 @@ pub struct Built {
 }
 
 pub fn all(settings: &Settings, disk: &Disk, warnings: &mut Vec<String>) -> Result<Built> {
-    // The plan repeats this, and gives its warnings.
+    // Planning validates the settings again, and reports the warnings.
     settings.validate()?;
     if let Some(class) = settings.value(&keys::PROTOCOL_RESOLVER_CLASS) {
         classes::find("identifier resolver", &class, &[("IdentifierResolver", ())])?;
@@ -51,7 +51,7 @@ pub fn all(settings: &Settings, disk: &Disk, warnings: &mut Vec<String>) -> Resu
     let origin = input::local_path(origin.unwrap_or_else(|| ".".into()))?;
     let origin = std::path::absolute(&origin).map_err(|cause| Error::io("find", &origin, cause))?;
     let folder = output_folder(settings, &origin)?;
-    let source = Source::new(settings, warnings)?;
+    let source = JobInput::new(settings, warnings)?;
     let shipment = Shipment::new(settings, &origin, warnings)?;
     let partition_file = keying::partition_file(settings, &shipment);
     let shared = Arc::new(Shared::new(settings, shipment, warnings));

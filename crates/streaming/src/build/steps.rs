@@ -7,7 +7,7 @@ use overhand_job::settings::Key;
 use overhand_job::{Mapper, Reducer, Settings, keys};
 use overhand_shuffle::{Disk, Error, Result};
 
-use super::formats::Source;
+use super::formats::JobInput;
 use crate::library::{Aggregate, FieldSelection, Identity, Inverse, RegexMapper, Sum, Tokens};
 use crate::script::{Decoder, Encoder, Protocol, ReduceScript, Script, Shared};
 use crate::{TEXT, Types, classes, describe, uri};
@@ -16,7 +16,7 @@ use crate::{TEXT, Types, classes, describe, uri};
 enum MapClass {
     Identity,
     Inverse,
-    /// With the type and the payload of its 1.
+    /// A mapper that counts words, with the type and the payload of the count 1.
     Tokens(Writable, &'static [u8]),
     Regex,
     Fields,
@@ -58,12 +58,12 @@ pub struct Steps<'a> {
     pub disk: &'a Disk,
     pub shared: Arc<Shared>,
     pub warnings: &'a mut Vec<String>,
-    /// Those built so far.
+    /// The scripts built so far.
     pub scripts: Vec<Script>,
 }
 
 impl Steps<'_> {
-    pub fn mapper(&mut self, source: &Source) -> Result<(Arc<dyn Mapper>, Types)> {
+    pub fn mapper(&mut self, source: &JobInput) -> Result<(Arc<dyn Mapper>, Types)> {
         let settings = self.settings;
         let pipes =
             (Encoder::for_mapper(settings, source.hides_keys), Decoder::for_mapper(settings));
@@ -116,7 +116,7 @@ impl Steps<'_> {
     /// What a mapper emits that only passes on its input, whose types it `arrange`s.
     ///
     /// A worker finds them in the settings, where the job left them, and need not open a file.
-    fn passed_types(&self, source: &Source, arrange: fn(Types) -> Types) -> Result<Types> {
+    fn passed_types(&self, source: &JobInput, arrange: fn(Types) -> Types) -> Result<Types> {
         let settings = self.settings;
         let key = settings.value(&keys::MAP_OUTPUT_KEY_CLASS);
         let value = settings.value(&keys::MAP_OUTPUT_VALUE_CLASS);

@@ -25,7 +25,7 @@ type Record = (Vec<u8>, Vec<u8>);
 /// A way of running the job, in words, and what runs it so.
 type Way<'a> = (String, Box<dyn Fn() -> Result<Vec<Record>> + 'a>);
 
-/// Each reducer is a process, and more of them would show nothing new.
+/// The most reducers in a trial. Each is a process, and more would show nothing new.
 const MOST_REDUCERS: u32 = 16;
 
 /// Tries the job that `settings` describe. It runs on this machine, and writes only to scratch.

@@ -21,7 +21,7 @@ const WINDOWS: u64 = 8;
 pub struct Excerpt {
     split: Split,
     types: Types,
-    /// Each with its offset in the file.
+    /// The records, each with its offset in the file.
     records: Vec<(u64, Record)>,
     /// Whether Hadoop is free to give parts of it to different maps.
     may_be_cut: bool,

@@ -52,7 +52,7 @@ impl Freedom {
 
 pub enum Finding {
     Independent,
-    /// With the reason.
+    /// A freedom that could not be tried, with the reason.
     NotTried(&'static str),
     /// The outputs of the two named ways differ.
     Differs([String; 2], Difference),

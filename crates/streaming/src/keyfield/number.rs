@@ -17,7 +17,7 @@ pub fn append(text: &[u8], out: &mut Vec<u8>) {
         _ => text[0],
     };
     out.push(tie_breaker ^ 0x80);
-    // After equal decimals it reads on, and lets any later digits decide.
+    // After equal decimals Hadoop reads on, and lets any later digits decide.
     if has_fraction {
         let len = after.iter().rposition(u8::is_ascii_digit).map_or(0, |last| last + 1);
         out.extend(after[..len].iter().map(|&byte| if byte.is_ascii_digit() { byte } else { 1 }));

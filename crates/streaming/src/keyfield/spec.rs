@@ -9,7 +9,7 @@ struct Position {
     byte: usize,
 }
 
-/// One `-k`.
+/// One `-k` option: a part of the key, and how that part is ordered.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Spec {
     start: Position,
@@ -20,7 +20,7 @@ pub struct Spec {
 }
 
 impl Spec {
-    /// From the start of the key to the end of field `last`.
+    /// A spec from the start of the key to the end of field `last`.
     pub fn leading_fields(last: usize) -> Self {
         Self {
             start: Position { field: 1, byte: 1 },

@@ -13,7 +13,7 @@ use overhand_shuffle::{Error, Groups, Result, Sink, quote};
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     LongSum,
-    /// The value that is less, or greater, than the others.
+    /// The least or the greatest of the values, as the ordering says.
     Long(Ordering),
     String(Ordering),
     DoubleSum,

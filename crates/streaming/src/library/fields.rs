@@ -15,7 +15,7 @@ use crate::{TEXT, Types};
 #[derive(Default)]
 struct Choice {
     listed: Vec<RangeInclusive<u16>>,
-    /// Every field from this one on, after those listed.
+    /// The start of an open range such as `6-`, whose fields follow the listed ones.
     rest: Option<u16>,
 }
 

@@ -120,7 +120,7 @@ impl Partitioner for BinaryPartitioner {
     }
 }
 
-/// `LongWritable.DecreasingComparator`.
+/// The reversed order of Hadoop's `LongWritable.DecreasingComparator`.
 pub struct Decreasing;
 
 impl SortKey for Decreasing {

@@ -18,7 +18,8 @@ pub fn compile(pattern: &str, key: &Key<String>) -> Result<Regex> {
         .map_err(|cause| Error::invalid(format!("cannot use {pattern:?} as {key}: {cause}")))
 }
 
-/// In Java `\w`, `\d` and `\s` match only ASCII, `\Q...\E` quotes, and `\<` is a plain `<`.
+/// Rewrites a Java pattern for the regex crate. In Java `\w`, `\d` and `\s` match only ASCII,
+/// `\Q...\E` quotes, and `\<` is a plain `<`.
 pub fn translate_regex(mut rest: &str) -> String {
     let mut pattern = String::new();
     while let Some((before, escape)) = rest.split_once('\\') {

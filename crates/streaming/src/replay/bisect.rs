@@ -13,9 +13,9 @@ use crate::script::Script;
 
 /// The first record that a mapper fails on.
 pub struct Culprit {
-    /// As the mapper reads it.
+    /// The record's bytes, as the mapper reads them.
     pub bytes: Vec<u8>,
-    /// Where it is, and what the mapper does with it.
+    /// Where the record is, and what the mapper does with it.
     pub explanation: String,
 }
 

@@ -32,7 +32,7 @@ fn has_scripts(plan: &Plan) -> bool {
     commands.iter().any(|key| plan.settings.is_set(key))
 }
 
-/// Only its owner may read it, as it holds the values of `-cmdenv`.
+/// Stores the plan so that only its owner can read it, since it holds the values of `-cmdenv`.
 fn store(plan: &Plan, folder: &Path) -> Result<()> {
     let (path, draft) = (folder.join(FILE), folder.join(format!("{FILE}.{}.draft", plan.id)));
     let disk = Disk::default();

@@ -62,7 +62,7 @@ impl Replay {
             }
         }
         if let Some(folder) = plan.settings.value(&keys::WORKING_DIR) {
-            // If it has gone, whatever needed it will say so.
+            // If the folder has gone, any step that needs it reports that.
             let _ = std::env::set_current_dir(folder);
         }
         let Built { job, scripts, .. } =
@@ -131,7 +131,8 @@ impl Replay {
 
     /// A map runs its combiner many times, so the map runs again to find the time that fails.
     fn write_spill(&self, path: &Path) -> Result<()> {
-        // It is replaced as the map goes on, and `path` may be a pipe.
+        // The combiner's input is rewritten as the map goes on, and `path` may be a pipe, so the
+        // input goes to scratch first.
         let scratch = self.site(&self.job)?.scratch().clone();
         let chosen = scratch.unique_path("spill")?;
         let combiner = Arc::new(CombinerInput::new(self.reducer_input(chosen.clone())));

@@ -25,7 +25,8 @@ pub fn write(
     file.and_then(overhand_storage::local::close).map_err(|cause| Error::io("write", path, cause))
 }
 
-/// Unlike `fs::copy`, it leaves the permissions of `to` alone, as that may be a device.
+/// Copies a file's bytes. Unlike `fs::copy`, this leaves the permissions of `to` alone, as `to` may
+/// be a device.
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
     let mut copy = overhand_storage::Disk::default().replace(to)?;
     let copied = File::open(from).and_then(|mut from| io::copy(&mut from, &mut copy));

@@ -8,7 +8,7 @@ use overhand_shuffle::{Error, Result};
 const COMBINER: &str = ".combiner";
 const INVITATION: &str = "\nto run it again on the same input:\n    ";
 
-/// Written as `m_000003_0` or `r_000001_0.combiner`.
+/// One script of one task attempt, written as `m_000003_0` or `r_000001_0.combiner`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Target {
     pub attempt: Attempt,

@@ -35,7 +35,7 @@ pub fn shell_syntax(command: &str) -> Option<&str> {
     let mut previous = "";
     unquoted.find(|&word| {
         let option = std::mem::replace(&mut previous, word);
-        // As in `cut -d |` and `awk -F|`.
+        // A shell's operator may be an option's value, as in `cut -d |` and `awk -F|`.
         let is_delimiter = matches!(option, "-d" | "-F" | "-t") || word.starts_with('-');
         let redirects = word.trim_start_matches(['1', '2', '&']).starts_with('>');
         let chains = option.is_empty() && word.contains('|');

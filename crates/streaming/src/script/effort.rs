@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-/// A script that is waited for less than this is not worth the system calls.
+/// A script's processor time is read only if the task waited this long for it.
 const WORTH_A_LOOK: Duration = Duration::from_millis(200);
 /// The unit of times in `/proc/PID/stat`.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
@@ -11,9 +11,9 @@ const CLOCK_TICK: Duration = Duration::from_millis(10);
 #[derive(Clone, Copy, Default)]
 pub struct Effort {
     pub waited: Duration,
-    /// The part of that which the script would have taken on an idle machine.
+    /// The part of the wait that the script would have taken on an idle machine.
     pub needed: Duration,
-    /// What went through its pipes.
+    /// The bytes that went through the script's pipes.
     pub bytes: u64,
 }
 

@@ -87,7 +87,8 @@ pub fn named_files(command: &str, shared: &Shared, is_map: bool) -> Vec<(String,
     files
 }
 
-/// Any other folder that a command names may well be data, scratch or `/`.
+/// Whether a folder is Python code. Any other folder that a command names may be data, scratch or
+/// `/`.
 fn is_python_package(path: &Path) -> bool {
     ["__main__.py", "__init__.py"].iter().any(|name| path.join(name).exists())
 }

@@ -44,7 +44,7 @@ pub struct Script {
     /// "mapper", "combiner" or "reducer".
     role: &'static str,
     command: String,
-    /// Never empty.
+    /// The command's words, of which there is at least one.
     words: Vec<String>,
     encoder: Encoder,
     decoder: Decoder,

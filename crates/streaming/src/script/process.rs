@@ -135,7 +135,7 @@ struct KillOnClose(#[expect(dead_code, reason = "held to be closed")] (PipeReade
 
 impl KillOnClose {
     fn new(group: Pid) -> io::Result<Self> {
-        /// From `<fcntl.h>`; the libc crate lacks it for glibc.
+        /// The value in `<fcntl.h>`, which the libc crate lacks for glibc.
         const F_SETSIG: libc::c_int = 10;
         let ends = io::pipe()?;
         for end in [ends.0.as_raw_fd(), ends.1.as_raw_fd()] {

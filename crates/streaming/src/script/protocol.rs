@@ -112,7 +112,8 @@ impl Encoder {
     }
 }
 
-/// Unlike text output, which shows bytes in hex, a script gets them as they are.
+/// Appends a payload as a script reads it. Bytes stay as they are, where text output shows them in
+/// hex.
 #[inline]
 fn append_text(writable: Writable, payload: &[u8], out: &mut Vec<u8>) {
     match writable {

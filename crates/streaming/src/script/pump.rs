@@ -20,9 +20,10 @@ const TICK: Duration = Duration::from_millis(50);
 const STDERR_GRACE: Duration = Duration::from_millis(200);
 /// How long stdout may stay open and silent after the exit before [`Listener::lingers`].
 const STDOUT_GRACE: Duration = Duration::from_secs(2);
-/// Less than this, moved between two polls, was hardly worth waking for.
+/// If fewer bytes than this moved between two polls, the pump sleeps briefly before the next.
 const TRICKLE: u64 = PIPE_SIZE as u64 / 8;
-/// A script that moves a gigabyte a second fills less than its pipe in this time.
+/// How long the pump sleeps. A script that moves a gigabyte a second does not fill its pipe in this
+/// time.
 const NAP: Duration = Duration::from_micros(100);
 
 /// Takes what the child prints.
@@ -40,7 +41,7 @@ pub trait Listener {
 pub enum Stop {
     /// Nothing moved for the whole timeout.
     Silent,
-    /// The child printed this, in words, which is no record.
+    /// The child printed something that is no record. The text describes it.
     Malformed(String),
     Pipe(io::Error),
     Engine(Error),

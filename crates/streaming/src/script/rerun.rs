@@ -22,7 +22,7 @@ impl Script {
         &self.encoder
     }
 
-    /// Runs it as a job does.
+    /// Runs the script on `input`, as a job does.
     pub fn run_on(&self, task: &Task, input: &Path, out: &mut dyn Sink) -> Result<()> {
         let unread = |cause| Error::io("read", input, cause);
         let mut file = BufReader::with_capacity(BLOCK_LEN, File::open(input).map_err(unread)?);
@@ -36,7 +36,8 @@ impl Script {
         run.finish()
     }
 
-    /// Runs it with our own stdout, stderr and terminal, and no time limit, so that a debugger works.
+    /// Runs the script with our own stdout, stderr and terminal, and no time limit, so that a
+    /// debugger works.
     pub fn run_in_view(&self, task: &Task, input: &Path) -> Result<ExitStatus> {
         let mut file = File::open(input).map_err(|cause| Error::io("read", input, cause))?;
         let child = self.prepare(task)?.stdin(Stdio::piped()).spawn();

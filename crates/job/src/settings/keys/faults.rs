@@ -44,7 +44,7 @@ pub(crate) fn bearing(name: &str) -> Bearing {
         MARK_SUCCESS.name(),
         ARCHIVE_MAX.name(),
         SHOW_STDERR.name(),
-        // The files that these name are looked at one by one.
+        // A resume compares the files that these settings name, and not the settings' text.
         INPUT_DIR.name(),
         CACHE_FILES.name(),
         CACHE_ARCHIVES.name(),

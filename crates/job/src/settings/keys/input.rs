@@ -6,7 +6,8 @@ area! {
     /// Whether folders inside an input folder are read too.
     INPUT_RECURSIVE: bool = flag("mapreduce.input.fileinputformat.input.dir.recursive")
         .old(&["mapred.input.dir.recursive"]).or("false");
-    /// Without recursion, whether such folders are skipped. Otherwise they fail the job.
+    /// Without recursion, whether folders inside an input folder are skipped. Otherwise they fail
+    /// the job.
     INPUT_IGNORE_SUBDIRS: bool = flag("mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs").or("false");
     /// The least size of a split. Setting it, or another key of Hadoop's formula, turns that
     /// formula on. Otherwise a split is 1/64 of the input, from 4m to 128m.

@@ -47,7 +47,7 @@ area! {
     /// The class that decides which adjacent keys make one call of reduce.
     GROUP_COMPARATOR_CLASS: String = text("mapreduce.job.output.group.comparator.class")
         .old(&["mapred.output.value.groupfn.class"]).chosen("equal keys");
-    /// The same, for the combiner.
+    /// The class that decides which adjacent keys make one call of the combiner.
     COMBINER_GROUP_COMPARATOR_CLASS: String = text("mapreduce.job.combiner.group.comparator.class").chosen("equal keys");
     /// The file of cut points for a total order.
     TOTAL_ORDER_PATH: PathBuf = text("mapreduce.totalorderpartitioner.path")

@@ -23,7 +23,7 @@ area! {
     SPILL_FILES_LIMIT: i64 = int("mapreduce.task.spill.files.count.limit", -1..=MAX).or("-1");
     /// Whether spills and map output are compressed.
     MAP_OUTPUT_COMPRESS: bool = flag("mapreduce.map.output.compress").old(&["mapred.compress.map.output"]).or("false");
-    /// The codec for that.
+    /// The codec of compressed spills and map output.
     MAP_OUTPUT_CODEC: Codec = Row::new("mapreduce.map.output.compress.codec", Kind::Codec)
         .old(&["mapred.map.output.compression.codec"]).or("DefaultCodec");
     /// Hadoop's encryption of spills and map output.

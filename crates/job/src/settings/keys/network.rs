@@ -18,15 +18,15 @@ area! {
     NOTIFY_READ_ERROR: bool = flag("mapreduce.reduce.shuffle.notify.readerror").or("true");
     /// Past this many failures of a host, each is reported.
     MAX_HOST_FAILURES: u32 = int("mapreduce.reduce.shuffle.max-host-failures", 0..=MAX).or("5");
-    /// The reports that it takes to run a map again.
+    /// How many reports of failed fetches make a map run again.
     MAX_FETCH_FAILURE_NOTIFICATIONS: u32 = int("mapreduce.reduce.shuffle.max-fetch-failures-notifications", 1..=MAX).or("3");
-    /// The same, as a share of the reducers that are fetching. Both must be reached.
+    /// The share of the fetching reducers that must also report a map before it runs again.
     MAX_FETCH_FAILURES_FRACTION: f32 = share("mapreduce.reduce.shuffle.max-fetch-failures-fraction").or("0.5");
     /// Whether a broken transfer is tried again without counting as a failure.
     FETCH_RETRY_ENABLED: bool = flag("mapreduce.reduce.shuffle.fetch.retry.enabled").or("false");
-    /// The milliseconds between such tries.
+    /// The milliseconds between the retries of a fetch.
     FETCH_RETRY_INTERVAL: u64 = int("mapreduce.reduce.shuffle.fetch.retry.interval-ms", 0..=MAX).or("1000");
-    /// The milliseconds after which they end.
+    /// The milliseconds after which the retries of a fetch end.
     FETCH_RETRY_TIMEOUT: u64 = int("mapreduce.reduce.shuffle.fetch.retry.timeout-ms", 0..=MAX).or("30000");
     /// The server's port.
     SHUFFLE_PORT: u16 = int("mapreduce.shuffle.port", 0..=65535).chosen("any free port");

@@ -11,7 +11,7 @@ area! {
         .old(&["mapred.textoutputformat.separator"]).or("\t");
     /// Whether part files are compressed.
     OUTPUT_COMPRESS: bool = flag("mapreduce.output.fileoutputformat.compress").old(&["mapred.output.compress"]).or("false");
-    /// The codec for that.
+    /// The codec of compressed part files.
     OUTPUT_CODEC: Codec = Row::new("mapreduce.output.fileoutputformat.compress.codec", Kind::Codec)
         .old(&["mapred.output.compression.codec"]).or("DefaultCodec");
     /// What a compressed SequenceFile compresses.

@@ -12,7 +12,7 @@ area! {
     /// A reducer's memory. If it does not fit the budget, the budget wins.
     REDUCE_MEMORY_TOTAL: u64 = size("mapreduce.reduce.memory.totalbytes", 1)
         .old(&["mapred.job.reduce.total.mem.bytes"]).chosen("follows the budget");
-    /// The share of that memory that holds fetched outputs: the shuffle buffer.
+    /// The share of a reducer's memory that holds fetched outputs: the shuffle buffer.
     SHUFFLE_INPUT_BUFFER_PERCENT: f32 = share("mapreduce.reduce.shuffle.input.buffer.percent")
         .old(&["mapred.job.shuffle.input.buffer.percent"]).or("0.70");
     /// An output larger than this share of the shuffle buffer is fetched to disk.
@@ -25,7 +25,7 @@ area! {
         .old(&["mapred.inmem.merge.threshold"]).or("1000");
     /// Whether fetched outputs are merged from memory to memory.
     MEMTOMEM_ENABLED: bool = flag("mapreduce.reduce.merge.memtomem.enabled").or("false");
-    /// How many outputs start such a merge, and take part in it.
+    /// How many outputs start a merge within memory, and take part in it.
     MEMTOMEM_THRESHOLD: usize = int("mapreduce.reduce.merge.memtomem.threshold", 1..=MAX).chosen("the merge factor");
     /// The share of the shuffle buffer that may stay in memory while reduce runs.
     REDUCE_INPUT_BUFFER_PERCENT: f32 = share("mapreduce.reduce.input.buffer.percent")

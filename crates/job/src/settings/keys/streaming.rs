@@ -26,11 +26,12 @@ area! {
         .old(&["mapred.lazy.output.format"]);
     /// Set by `-inputreader`.
     RECORD_READER_CLASS: String = text("stream.recordreader.class");
-    /// Set by its `begin=`: the mark that starts a record.
+    /// Set by `begin=` of `-inputreader`: the mark that starts a record.
     RECORD_READER_BEGIN: String = text("stream.recordreader.begin");
-    /// Set by its `end=`: the mark that ends one.
+    /// Set by `end=` of `-inputreader`: the mark that ends a record.
     RECORD_READER_END: String = text("stream.recordreader.end");
-    /// Set by its `slowmatch=`: whether those marks are regular expressions, not sought in CDATA.
+    /// Set by `slowmatch=` of `-inputreader`: whether the marks are regular expressions, not sought
+    /// in CDATA.
     RECORD_READER_SLOWMATCH: bool = flag("stream.recordreader.slowmatch").or("false");
     /// Set by `-mapper CLASS`.
     MAPPER_CLASS: String = text("mapreduce.job.map.class").old(&["mapreduce.map.class", "mapred.mapper.class"]);
@@ -53,9 +54,9 @@ area! {
     ADD_ENVIRONMENT: String = text("stream.addenvironment");
     /// More variables for scripts: `NAME=value` pairs, separated by commas.
     CHILD_ENV: String = text("mapred.child.env");
-    /// Replaces that in map tasks.
+    /// More variables for the scripts of map tasks, in place of those for all tasks.
     MAP_ENV: String = text("mapreduce.map.env").old(&["mapred.map.child.env"]);
-    /// Replaces that in reduce tasks.
+    /// More variables for the scripts of reduce tasks, in place of those for all tasks.
     REDUCE_ENV: String = text("mapreduce.reduce.env").old(&["mapred.reduce.child.env"]);
     /// The most characters of a setting that reach a script's environment; -1 for all.
     ENVIRONMENT_TRUNCATE: i64 = int("stream.jobconf.truncate.limit", -1..=MAX).or("-1");
@@ -75,7 +76,7 @@ area! {
     REDUCE_INPUT_PROTOCOL: String = choice("stream.reduce.input", PROTOCOLS).or("text");
     /// How the output of the reducer and the combiner is read.
     REDUCE_OUTPUT_PROTOCOL: String = choice("stream.reduce.output", PROTOCOLS).or("text");
-    /// A Java class that adds more such formats. It is refused, unless it is Hadoop's own.
+    /// A Java class that adds formats for `-io`. It is refused, unless it is Hadoop's own.
     PROTOCOL_RESOLVER_CLASS: String = text("stream.io.identifier.resolver.class");
     /// Whether the mapper's lines hold values alone.
     MAP_INPUT_IGNORE_KEY: bool = flag("stream.map.input.ignoreKey").chosen("true for `TextInputFormat` alone");
@@ -83,13 +84,13 @@ area! {
     MAP_INPUT_SEPARATOR: String = text("stream.map.input.field.separator").or("\t");
     /// What separates the fields that the mapper prints.
     MAP_OUTPUT_SEPARATOR: String = text("stream.map.output.field.separator").or("\t");
-    /// How many of those fields are the key.
+    /// How many of the fields that the mapper prints are the key.
     MAP_OUTPUT_KEY_FIELDS: u32 = int("stream.num.map.output.key.fields", 0..=MAX).or("1");
     /// What stands between key and value in the input of the reducer and the combiner.
     REDUCE_INPUT_SEPARATOR: String = text("stream.reduce.input.field.separator").or("\t");
-    /// What separates the fields that they print.
+    /// What separates the fields that the reducer and the combiner print.
     REDUCE_OUTPUT_SEPARATOR: String = text("stream.reduce.output.field.separator").or("\t");
-    /// How many of those fields are the key.
+    /// How many of the fields that the reducer and the combiner print are the key.
     REDUCE_OUTPUT_KEY_FIELDS: u32 = int("stream.num.reduce.output.key.fields", 0..=MAX).or("1");
 
     /// What separates the fields of a key, for `KeyFieldBasedPartitioner` and
@@ -99,7 +100,8 @@ area! {
     /// The fields that `KeyFieldBasedPartitioner` hashes, such as `-k1,2`.
     KEY_PARTITIONER_OPTIONS: String = text("mapreduce.partition.keypartitioner.options")
         .old(&["mapred.text.key.partitioner.options"]);
-    /// The number of leading fields that it hashes. It overrides those options.
+    /// The number of leading fields that `KeyFieldBasedPartitioner` hashes. It overrides that
+    /// class's options.
     KEY_PARTITIONER_FIELDS: u32 = int("num.key.fields.for.partition", 0..=MAX);
     /// The fields by which `KeyFieldBasedComparator` sorts, such as `-k1,1 -k2,2nr`.
     KEY_COMPARATOR_OPTIONS: String = text("mapreduce.partition.keycomparator.options")
@@ -107,20 +109,21 @@ area! {
     /// The first byte that `BinaryPartitioner` hashes. A negative offset counts from the end.
     BINARY_PARTITIONER_LEFT: i32 = int("mapreduce.partition.binarypartitioner.left.offset", -MAX..=MAX)
         .old(&["mapred.binary.partitioner.left.offset"]).or("0");
-    /// The last byte that it hashes.
+    /// The last byte that `BinaryPartitioner` hashes.
     BINARY_PARTITIONER_RIGHT: i32 = int("mapreduce.partition.binarypartitioner.right.offset", -MAX..=MAX)
         .old(&["mapred.binary.partitioner.right.offset"]).or("-1");
     /// What separates fields, for `FieldSelectionMapReduce`.
     FIELD_SELECTION_SEPARATOR: String = text("mapreduce.fieldsel.data.field.separator")
         .old(&["mapred.data.field.separator"]).or("\t");
-    /// The fields, from 0, that its mapper makes the key and the value, such as `2,0:1,3-`.
+    /// The fields, from 0, that field selection's mapper makes the key and the value, such as
+    /// `2,0:1,3-`.
     FIELD_SELECTION_MAP: String = text("mapreduce.fieldsel.map.output.key.value.fields.spec")
         .old(&["map.output.key.value.fields.spec"]).or("0-:");
-    /// The same, for its reducer.
+    /// The fields that field selection's reducer makes the key and the value.
     FIELD_SELECTION_REDUCE: String = text("mapreduce.fieldsel.reduce.output.key.value.fields.spec")
         .old(&["reduce.output.key.value.fields.spec"]).or("0-:");
     /// What `RegexMapper` looks for.
     MAPPER_REGEX: String = text("mapreduce.mapper.regex").old(&["mapred.mapper.regex"]);
-    /// The group of each match that it emits.
+    /// The group of each match that `RegexMapper` emits.
     MAPPER_REGEX_GROUP: u32 = int("mapreduce.mapper.regexmapper..group", 0..=MAX).old(&["mapred.mapper.regex.group"]).or("0");
 }

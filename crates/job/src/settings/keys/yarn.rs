@@ -22,15 +22,15 @@ area! {
         .old(&["mapred.job.reduce.memory.mb"]).chosen("the site's");
     /// Options for a map's JVM. Those for the size of its heap are dropped.
     MAP_JAVA_OPTS: String = text("mapreduce.map.java.opts").old(&["mapred.map.child.java.opts"]);
-    /// The same, for a reducer's.
+    /// Options for a reducer's JVM. Those for the size of its heap are dropped.
     REDUCE_JAVA_OPTS: String = text("mapreduce.reduce.java.opts").old(&["mapred.reduce.child.java.opts"]);
-    /// Options for both.
+    /// Options for the JVMs of both maps and reducers.
     CHILD_JAVA_OPTS: String = text("mapred.child.java.opts");
     /// The JVM's heap, as a share of its container.
     HEAP_RATIO: f32 = share("mapreduce.job.heap.memory-mb.ratio").or("0.8").without_effect();
-    /// On YARN, the seconds before that happens, when there is no room for a map.
+    /// On YARN, the seconds before reducers are preempted for a map that has no room.
     PREEMPT_DELAY: i64 = int("mapreduce.job.reducer.preempt.delay.sec", -MAX..=MAX).or("0");
-    /// The seconds before it happens, room or not.
+    /// On YARN, the seconds before reducers are preempted for a waiting map, room or not.
     UNCONDITIONAL_PREEMPT_DELAY: i64 = int("mapreduce.job.reducer.unconditional-preempt.delay.sec", -MAX..=MAX)
         .or("300");
 }

@@ -39,7 +39,7 @@ pub fn completions(Completions { shell }: Completions, command: Command) -> Resu
     Ok(ExitCode::SUCCESS)
 }
 
-/// One page, with a section for each subcommand.
+/// Prints the manual as one page, with a section for each subcommand.
 pub fn manual(command: Command) -> Result<ExitCode> {
     let mut command = with_streaming_options(command).disable_help_subcommand(true);
     command.build();

@@ -41,7 +41,7 @@ pub fn bars(job: &Snapshot, elapsed: Duration, width: usize, has_colour: bool) -
     rows.iter().map(|row| truncate_str(row.trim_end(), width, "…").into_owned()).collect()
 }
 
-/// One line, for a log.
+/// The job's progress as one plain line, for a log.
 pub fn plain(job: &Snapshot, elapsed: Duration) -> String {
     let mut parts: Vec<_> =
         stages(job).map(|(name, bar)| format!("{name} {}", percent(bar))).collect();

@@ -40,7 +40,7 @@ pub struct Snapshot {
 
 #[derive(Clone, Copy, Default)]
 pub struct Bar {
-    /// From 0 to `whole`.
+    /// The work done so far, from 0 to `whole`.
     pub work: f64,
     pub whole: f64,
     pub tasks_done: u32,
@@ -160,7 +160,7 @@ impl Bar {
         self.tasks_done >= self.tasks
     }
 
-    /// It is 1 only when the last task is done.
+    /// The share that is done, which is 1 only when the last task has ended.
     pub fn share(&self) -> f64 {
         if self.is_full() { 1.0 } else { (self.work / self.whole).min(0.99) }
     }
@@ -171,7 +171,7 @@ impl Bar {
         is_known.then(|| (self.bytes as f64 / self.elapsed.as_secs_f64()) as u64)
     }
 
-    /// At the pace so far, once that means something.
+    /// The time left at the pace so far, once enough is done to tell.
     pub fn time_left(&self) -> Option<Duration> {
         let share = self.share();
         let is_known = (0.002..1.0).contains(&share) && self.elapsed.as_millis() >= 500;

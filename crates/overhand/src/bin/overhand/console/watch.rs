@@ -10,7 +10,7 @@ use overhand_job::{Event, Observer, Settings, keys};
 use super::tracker::Tracker;
 use super::{lines, screen};
 
-/// A job that is over by now shows nothing.
+/// A job that ends within this time shows no progress.
 const FIRST_FRAME: Duration = Duration::from_millis(200);
 const FRAME: Duration = Duration::from_millis(100);
 /// Plain lines start this far apart, and thin out to one a minute.

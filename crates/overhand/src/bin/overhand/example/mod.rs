@@ -67,7 +67,7 @@ fn parse_setting(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
-/// In a worker of a cluster, this does not return.
+/// The examples as a program for a cluster. In a worker, this call does not return.
 pub fn program() -> Program {
     Program::builder()
         .job(wordcount::job)

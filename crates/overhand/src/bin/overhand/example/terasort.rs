@@ -76,7 +76,8 @@ fn sample(files: &[PathBuf], size: u64) -> Result<Vec<RowKey>> {
     Ok(keys)
 }
 
-/// With too few distinct keys there are fewer cuts, and the last parts stay empty.
+/// Picks the cuts of a total order. With too few distinct keys there are fewer, and the last parts
+/// stay empty.
 fn choose_cuts(mut sample: Vec<RowKey>, parts: u64) -> Vec<RowKey> {
     sample.sort_unstable();
     let step = sample.len() as f32 / parts as f32;

@@ -20,7 +20,7 @@ fn each_word<E>(text: &[u8], mut found: impl FnMut(&[u8]) -> Result<(), E>) -> R
     let mut last = [b' '; 64];
     last[..rest.len()].copy_from_slice(rest);
 
-    // Where the word starts that the last block ended in.
+    // The start of a word that the last block ended in.
     let mut open = None;
     for (number, block) in blocks.iter().chain([&last]).enumerate() {
         let lowest = |bits: u64| 64 * number + bits.trailing_zeros() as usize;
@@ -48,7 +48,7 @@ fn each_word<E>(text: &[u8], mut found: impl FnMut(&[u8]) -> Result<(), E>) -> R
 fn letters(block: &[u8; 64]) -> u64 {
     let mut flags = [0; 64];
     for (flag, &byte) in flags.iter_mut().zip(block) {
-        // Written with `&`, which the compiler turns into vector instructions.
+        // The test uses `&` and not `&&`, so that the compiler turns it into vector instructions.
         *flag = u8::from((byte != b' ') & ((byte.wrapping_sub(b'\t') > 4) | (byte == 0x0b)));
     }
     // The multiplication gathers the low bit of each of eight bytes into the top byte.
