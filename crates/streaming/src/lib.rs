@@ -19,7 +19,9 @@ use overhand_formats::Writable;
 pub use build::job;
 pub use check::{Verdict, check};
 pub use library::translate_regex;
-pub use options::{EXAMPLES, Invocation, OPTIONS, Request, help, parse, read_conf};
+pub use options::{
+    EXAMPLES, Invocation, OPTIONS, Request, escape_invisible, help, parse, read_conf, visible,
+};
 pub use replay::{Culprit, Replay, keep_plan_on_failure};
 pub use script::command;
 pub use uri::file_uri;

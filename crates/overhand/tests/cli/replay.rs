@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::hadoop_fs::{HOME, hadoop, with_home};
+use crate::hadoop::{HOME, hadoop, with_home};
 use crate::sandbox::{BINARY, Ran, Sandbox};
 
 /// Passes lines on until it reads a bad one.

@@ -1,6 +1,7 @@
 //! Turns a `mapred streaming` command line into settings, which alone describe the job.
 
 mod conf;
+mod mistakes;
 mod table;
 mod words;
 
@@ -12,6 +13,7 @@ use overhand_job::{Settings, keys};
 use overhand_shuffle::{Error, Result};
 
 use crate::{classes, script, uri};
+pub use mistakes::{escape_invisible, visible};
 pub use table::{EXAMPLES, OPTIONS, help};
 use words::Given;
 
@@ -20,13 +22,13 @@ use words::Given;
 pub enum Request {
     Help(String),
     Run(Invocation),
-    /// For [`crate::check()`].
+    /// `--check`: try the job on a sample, with [`crate::check()`].
     Check(Invocation),
 }
 
 #[derive(Debug)]
 pub struct Invocation {
-    /// Expanded, but not yet validated. Paths with a scheme are as they were typed.
+    /// `${name}` is expanded in them, but they are not yet validated. Paths with a scheme are as they were typed.
     pub settings: Settings,
     pub warnings: Vec<String>,
     pub verbose: bool,
@@ -70,7 +72,7 @@ pub fn parse(args: &[String]) -> Result<Request> {
     settings.extend(PLAIN.iter().filter_map(|&(option, key)| Some((key, given.first(option)?))));
     append(&mut settings, &keys::INPUT_DIR, ",", given.all("input"));
     if given.has("check") && !settings.is_set(&keys::OUTPUT_DIR) {
-        // Nothing is written there, but scripts are told of it.
+        // A check writes no output, but scripts may read the folder's name from their environment.
         settings.set(keys::OUTPUT_DIR.name(), "output");
     }
     for (option, key) in [("input", keys::INPUT_DIR), ("output", keys::OUTPUT_DIR)] {
@@ -164,17 +166,21 @@ fn set_formats(given: &Given, settings: &mut Settings) {
     }
 }
 
-/// Shipped files are always on this machine unless they have a scheme, so plain paths become URIs.
+/// The plain paths of `-files` and `-archives` are on this machine, so they become `file:` URIs.
+/// Those of `-cacheFile` and `-cacheArchive` are on the default file system.
 fn set_shipped(given: &Given, here: &Path, settings: &mut Settings) {
-    for (key, options) in [
-        (keys::CACHE_FILES, &["files", "cacheFile"]),
-        (keys::CACHE_ARCHIVES, &["archives", "cacheArchive"]),
+    let has_stand_in = settings.value(&keys::DEFAULT_FS).is_some_and(|name| name == "hdfs:///");
+    for (key, option, is_local) in [
+        (keys::CACHE_FILES, "files", true),
+        (keys::CACHE_FILES, "cacheFile", !has_stand_in),
+        (keys::CACHE_ARCHIVES, "archives", true),
+        (keys::CACHE_ARCHIVES, "cacheArchive", !has_stand_in),
     ] {
-        let lists = options.iter().flat_map(|option| given.all(option));
-        let items = lists.flat_map(|list| list.split(',')).filter(|item| !item.is_empty());
-        append(settings, &key, ",", items.map(|item| uri::qualify(item, here)));
+        let items = given.all(option).flat_map(|list| list.split(','));
+        let qualify = |item: &str| if is_local { uri::qualify(item, here) } else { item.into() };
+        append(settings, &key, ",", items.filter(|item| !item.is_empty()).map(qualify));
     }
-    // The older option takes one path at a time, so that a comma or `#` may be part of a name.
+    // `-file` takes one path at a time, so that a comma or `#` may be part of a name.
     let files = given.all("file").map(|path| match here.join(path) {
         whole if whole.exists() => uri::file_uri(&whole),
         _ => uri::qualify(path, here),

@@ -7,7 +7,7 @@ use std::fmt::Write;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Takes {
     Nothing,
-    /// Of several, the first counts.
+    /// One value. If the option is repeated, the first value counts.
     Once,
     Repeated,
     /// Every word up to the next option.
@@ -69,15 +69,6 @@ pub const OPTIONS: &[Row] = &[
 
 pub fn find(name: &str) -> Option<&'static Row> {
     OPTIONS.iter().find(|row| row.name == name)
-}
-
-/// The option that `name` is most likely a slip for.
-pub fn nearest(name: &str) -> Option<&'static str> {
-    let name = name.to_lowercase();
-    let likeness =
-        |row: &Row| strsim::normalized_damerau_levenshtein(&name, &row.name.to_lowercase());
-    let best = OPTIONS.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
-    (likeness(best) >= 0.5).then_some(best.name)
 }
 
 /// The text of `-help`.

@@ -1,7 +1,8 @@
-//! Sorts the words of a command line under their options, without yet giving them a meaning.
+//! Groups the words of a command line by option. Their meaning is left to the parent module.
 
 use overhand_shuffle::{Error, Result};
 
+use super::mistakes::{is_stray, unknown};
 use super::table::{self, Row, Takes};
 
 /// Options and their values, in the order given. An option that takes nothing has an empty value.
@@ -12,7 +13,8 @@ impl<'a> Given<'a> {
         let mut given = Vec::new();
         let mut words = args.iter().map(String::as_str).peekable();
         while let Some(word) = words.next() {
-            let (row, attached) = option(word).ok_or_else(|| unknown(word, given.last()))?;
+            let (row, attached) =
+                option(word).ok_or_else(|| unknown(word, given.last().copied()))?;
             let value = match row.takes {
                 Takes::Nothing if attached.is_some() => {
                     return Err(Error::invalid(format!("-{} takes no value", row.name)));
@@ -22,8 +24,8 @@ impl<'a> Given<'a> {
             };
             let missing = || Error::invalid(format!("-{} needs a value", row.name));
             given.push((row, value.ok_or_else(missing)?));
-            while let Some(word) =
-                words.next_if(|word| row.takes == Takes::Words && !word.starts_with('-'))
+            let is_value = |word: &&str| !word.starts_with('-') && !is_stray(word);
+            while let Some(word) = words.next_if(|word| row.takes == Takes::Words && is_value(word))
             {
                 given.push((row, word));
             }
@@ -64,23 +66,6 @@ fn option(word: &str) -> Option<(&'static Row, Option<&str>)> {
     Some((table::find(name)?, value))
 }
 
-fn unknown(word: &str, previous: Option<&(&Row, &str)>) -> Error {
-    let name = word.trim_start_matches('-').split('=').next().unwrap_or_default();
-    Error::invalid(match (table::nearest(name), previous) {
-        (Some(nearest), _) if word.starts_with('-') => {
-            format!("unknown option {word}; did you mean -{nearest}?")
-        }
-        (_, Some((row, value))) if matches!(row.name, "mapper" | "combiner" | "reducer") => {
-            format!(
-                "unknown option {word}; if it is part of the {0}'s command, quote the whole: \
-             -{0} '{value} {word}'",
-                row.name
-            )
-        }
-        _ => format!("unknown option {word}; `overhand streaming -help` lists the options"),
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -109,9 +94,33 @@ mod tests {
             ("-mapper -reducer cat", "-mapper needs a value"),
             ("-lazyOutput=false", "takes no value"),
             ("-frobnicate", "-help"),
+            ("-reducers 2", "-numReduceTasks"),
+            ("-numMapTasks 2", "-D mapreduce.job.maps"),
+            ("\u{2013}input a", "did you mean -input?"),
         ] {
             let error = parsed(line).unwrap_err();
             assert!(error.contains(message), "{error}");
+        }
+    }
+
+    #[test]
+    fn no_option_of_another_meaning_is_suggested() {
+        for word in
+            ["-reducers", "-mappers", "-numMapTasks", "-o", "-jar", "-jobname", "-outputreader"]
+        {
+            let error = parsed(word).unwrap_err();
+            assert!(!error.contains("did you mean"), "{error}");
+        }
+    }
+
+    #[test]
+    fn what_follows_a_stray_backslash_can_be_seen() {
+        for (word, shown) in [(" ", r#"" ""#), ("\r", r#""\r""#), (" -output", r#"" -output""#)] {
+            for before in [&[][..], &["-input", "a"], &["-mapper", "cat"]] {
+                let args = Vec::from_iter(before.iter().chain([&word]).map(|it| it.to_string()));
+                let error = Given::parse(&args).err().unwrap().to_string();
+                assert!(error.contains(shown) && error.contains("backslash"), "{error}");
+            }
         }
     }
 }

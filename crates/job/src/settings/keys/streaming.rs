@@ -13,7 +13,7 @@ area! {
     OUTPUT_DIR: String = text("mapreduce.output.fileoutputformat.outputdir").old(&["mapred.output.dir"]);
     /// The folder that relative paths start from.
     WORKING_DIR: PathBuf = text("mapreduce.job.working.dir").old(&["mapred.working.dir"]).chosen("the current folder");
-    /// Set by `-fs`: the file system of plain paths. Only YARN takes any but `file:///`.
+    /// Set by `-fs`: the file system of plain paths. Only YARN and the `hadoop` link take any but `file:///`.
     DEFAULT_FS: String = text("fs.defaultFS").old(&["fs.default.name"]);
     /// Set by `-inputformat`.
     INPUT_FORMAT_CLASS: String = text("mapreduce.job.inputformat.class")

@@ -11,7 +11,7 @@ use overhand_streaming::{Invocation, Request};
 use regex::{Captures, Regex};
 
 use super::log::{self, JobLog, Level};
-use super::namespace::Namespace;
+use super::namespace::{Namespace, is_plain};
 use crate::signals;
 
 pub fn run(site: Option<PathBuf>, args: &[String]) -> Result<ExitCode> {
@@ -37,8 +37,7 @@ pub fn run(site: Option<PathBuf>, args: &[String]) -> Result<ExitCode> {
 }
 
 fn run_job(Invocation { mut settings, warnings, .. }: Invocation) -> Result<()> {
-    let named_output = settings.get(keys::OUTPUT_DIR.name()).unwrap_or_default().to_owned();
-    localize(&mut settings)?;
+    let named_output = localize(&mut settings)?;
     let build = |settings: &Settings, disk: &Disk| {
         let mut warnings = warnings.clone();
         let job = overhand_streaming::job(settings, disk, &mut warnings);
@@ -58,7 +57,9 @@ fn run_job(Invocation { mut settings, warnings, .. }: Invocation) -> Result<()> 
     info(format_args!("Job {} completed successfully", outcome.plan.id));
     info(format_args!("{}", outcome.counters));
     let folder = outcome.plan.output.display();
-    if named_output.starts_with("hdfs:") {
+    if input::is_remote(&outcome.plan.output) {
+        info(format_args!("Output directory: {named_output}"));
+    } else if named_output.starts_with("hdfs:") {
         info(format_args!("Output directory: {named_output}"));
         info(format_args!("That is the local folder {folder}"));
     } else {
@@ -80,17 +81,39 @@ fn requote(command: &str) -> String {
     requoted.into_owned()
 }
 
-/// Replaces each host-less `hdfs:` URI among the job's paths with the local path that it means.
-fn localize(settings: &mut Settings) -> Result<()> {
+/// Rewrites the job's paths for the engine, which knows neither `fs.defaultFS` nor the stand-in
+/// HDFS: a plain path gets the default file system's scheme, and an `hdfs:///` URI becomes a local
+/// path. Returns the output folder as a cluster would name it.
+fn localize(settings: &mut Settings) -> Result<String> {
     let namespace = Namespace::new(settings)?;
+    let here = std::env::current_dir()?;
+    // Unless the user set it, the working folder is this process's, which is not on HDFS.
+    let working = settings.value(&keys::WORKING_DIR).filter(|folder| *folder != here);
+    let qualify = |path: &str| -> Result<String> {
+        let whole = working.as_ref().filter(|_| is_plain(path)).map(|folder| folder.join(path));
+        let whole = whole.as_ref().and_then(|it| it.to_str()).unwrap_or(path);
+        Ok(match namespace.qualify(whole)? {
+            Some(uri) => uri,
+            None if namespace.has_default_fs() => whole.into(),
+            None => path.into(),
+        })
+    };
+    let output = qualify(settings.get(keys::OUTPUT_DIR.name()).unwrap_or_default())?;
+    if let Some(folder) = working.as_ref().and_then(|it| it.to_str())
+        && let Some(uri) = namespace.qualify(folder)?
+    {
+        settings.set(keys::WORKING_DIR.name(), uri);
+    }
     let mut map = |key: &str, is_list: bool, spell_root: fn(&Path) -> String| -> Result<()> {
         let Some(value) = settings.get(key) else { return Ok(()) };
         let items =
             if is_list { input::split_commas(value.as_bytes()) } else { vec![value.as_bytes()] };
         let items = items.into_iter().map(String::from_utf8_lossy).map(|item| {
-            Ok(match namespace.hdfs_path(&item)? {
+            let is_left = item.is_empty() || key == keys::WORKING_DIR.name();
+            let item = if is_left { item.into_owned() } else { qualify(&item)? };
+            Ok(match namespace.stand_in_path(&item)? {
                 Some((root, inside)) => format!("{}/{}", spell_root(root), inside.display()),
-                None => item.into_owned(),
+                None => item,
             })
         });
         settings.set(key, items.collect::<Result<Vec<_>>>()?.join(","));
@@ -102,7 +125,11 @@ fn localize(settings: &mut Settings) -> Result<()> {
     map(keys::WORKING_DIR.name(), false, plainly)?;
     map(keys::TOTAL_ORDER_PATH.name(), false, plainly)?;
     map(keys::CACHE_FILES.name(), true, overhand_streaming::file_uri)?;
-    map(keys::CACHE_ARCHIVES.name(), true, overhand_streaming::file_uri)
+    map(keys::CACHE_ARCHIVES.name(), true, overhand_streaming::file_uri)?;
+    if namespace.has_default_fs() {
+        settings.set(keys::DEFAULT_FS.name(), "");
+    }
+    Ok(output)
 }
 
 /// The pattern that matches `path` alone.

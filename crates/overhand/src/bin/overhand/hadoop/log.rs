@@ -37,7 +37,7 @@ pub fn warning(text: &str) {
 }
 
 /// mrjob ends a message at the next line that looks like `... LEVEL logger: text`, as a script's
-/// own logging often does. A colon after the level spoils the likeness.
+/// own logging often does. A colon after the level keeps such a line from matching.
 fn as_continuation(lines: &str) -> String {
     static LOG_LINE: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(\s[A-Z]+)((\s+\[.*\])?\s+\S+(\s+\(.*\))?( - |: ))";
@@ -50,7 +50,7 @@ fn as_continuation(lines: &str) -> String {
     lines
 }
 
-/// Hears a job's events, and logs its id, progress, warnings and failed attempts.
+/// Observes a job, and logs its id, progress, warnings and failed attempts.
 #[derive(Clone, Default)]
 pub struct JobLog(Arc<Mutex<State>>);
 

@@ -1,20 +1,23 @@
-//! The binary under the names `hadoop` and `mapred`: what mrjob, luigi and scripts ask of those.
+//! The binary under the names `hadoop`, `mapred`, `hdfs` and `yarn`, for mrjob, luigi and scripts.
 
 mod fs;
 pub mod home;
 mod job;
 mod log;
 mod namespace;
+mod place;
+mod volume;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
-use overhand_job::{Settings, input};
+use overhand_job::{Settings, input, keys};
+use overhand_streaming::visible;
 
 use namespace::Namespace;
 
-const LINK_NAMES: [&str; 2] = ["hadoop", "mapred"];
+const LINK_NAMES: [&str; 4] = ["hadoop", "mapred", "hdfs", "yarn"];
 
 /// The release whose behaviour we follow. Clients choose their flags by it.
 const HADOOP_VERSION: &str = "3.5.0";
@@ -23,7 +26,8 @@ const USAGE: &str = "This is overhand, standing in for Hadoop. Its commands are:
   version              print the versions
   streaming ARGS       run a streaming job
   jar JAR ARGS         the same, if JAR is the streaming jar
-  fs COMMAND           work on local files; `fs -help` lists the commands";
+  fs COMMAND           work on files; `fs -help` lists the commands
+  dfs COMMAND          the same";
 
 /// The path that this process was called by, if that is one of our links.
 pub fn link() -> Option<PathBuf> {
@@ -44,13 +48,15 @@ pub fn run(link: &Path) -> Result<ExitCode> {
         ("help" | "-help" | "--help" | "-h", _) => println!("{USAGE}"),
         ("streaming", args) => return job::run(site, args),
         ("jar", [jar, args @ ..]) if is_streaming_jar(jar) => return job::run(site, args),
-        ("jar", [jar, ..]) => bail!("{jar} needs a JVM; overhand runs only the streaming jar"),
+        ("jar", [jar, ..]) => {
+            bail!("{} needs a JVM; overhand runs only the streaming jar", visible(jar))
+        }
         ("jar", []) => bail!("`jar` needs the streaming jar's name, then the job's options"),
         ("fs" | "dfs", args) => {
             let (settings, args) = generic_options(site, args)?;
             return Ok(fs::run(args, &Namespace::new(&settings)?));
         }
-        _ => bail!("there is no command `{command}`. {USAGE}"),
+        _ => bail!("there is no command `{}`. {USAGE}", visible(command)),
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -59,7 +65,7 @@ fn is_streaming_jar(jar: &str) -> bool {
     jar.rsplit('/').next().is_some_and(|name| name.to_lowercase().contains("streaming"))
 }
 
-/// Reads the `-conf` and `-D` options at the start of `args`, and gives the rest.
+/// Reads the `-conf`, `-fs` and `-D` options at the start of `args`, and returns the other words.
 fn generic_options(site: Option<PathBuf>, mut args: &[String]) -> Result<(Settings, &[String])> {
     let (mut files, mut properties) = (Vec::from_iter(site), Vec::new());
     loop {
@@ -68,12 +74,16 @@ fn generic_options(site: Option<PathBuf>, mut args: &[String]) -> Result<(Settin
                 files.push(input::local_path(file)?);
                 2
             }
+            [option, uri, ..] if option == "-fs" => {
+                properties.push(format!("{}={uri}", keys::DEFAULT_FS));
+                2
+            }
             [option, property, ..] if option == "-D" => {
-                properties.push(property.as_str());
+                properties.push(property.clone());
                 2
             }
             [option, ..] if let Some(property) = option.strip_prefix("-D") => {
-                properties.push(property);
+                properties.push(property.to_owned());
                 1
             }
             _ => break,
@@ -82,7 +92,9 @@ fn generic_options(site: Option<PathBuf>, mut args: &[String]) -> Result<(Settin
     }
     let mut settings = overhand_streaming::read_conf(&files)?;
     for property in properties {
-        let (name, value) = property.split_once('=').context("-D takes NAME=VALUE")?;
+        let pair = property.split_once('=');
+        let (name, value) =
+            pair.with_context(|| format!("-D takes NAME=VALUE, not {property:?}"))?;
         settings.set(name, value);
     }
     settings.expand()?;

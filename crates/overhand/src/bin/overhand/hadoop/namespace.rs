@@ -1,131 +1,207 @@
 //! What paths mean under the `hadoop` link: local files, and a folder that stands for `hdfs:///`.
 
+use std::env;
+use std::io::{self, ErrorKind};
 use std::path::{self, Component, Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 use overhand_job::{Settings, input, keys};
-use overhand_shuffle::Disk;
 
-/// A job's record. Like Hadoop's own checksum files it is never listed, so that `-cat OUT/*`
-/// gives only records.
-const JOB_RECORD: &[u8] = overhand_report::Record::FILE_NAME.as_bytes();
+use super::place::{Entry, Place, path_error};
+use super::volume::{LocalVolume, Trash, Volume, is_internal};
+
+/// Where an operand with no scheme is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Plain {
+    /// On the file system that `fs.defaultFS` names.
+    OnDefault,
+    /// On this machine in any case, as the source of `-put` is.
+    Local,
+}
 
 pub struct Namespace {
-    /// `None` if the setting is unset and the user has no home folder.
+    /// The folder that stands for `hdfs:///`. `None` if it is not set and the user has no home.
     root: Option<PathBuf>,
+    /// `fs.defaultFS`, unless that is the local file system.
+    default_fs: Option<String>,
+    pub trash: Rc<Trash>,
+    /// For local paths with no scheme, whose files go to the trash.
+    protected: Rc<dyn Volume>,
+    local: Rc<dyn Volume>,
 }
 
-/// A file or a folder, which need not exist.
-#[derive(Clone)]
-pub struct Place {
-    pub path: PathBuf,
-    /// The path in the form that the user gave, which clients expect to get back.
-    pub shown: String,
-}
-
-/// A path, cut after its scheme.
-struct Parts<'a> {
-    scheme: &'a str,
-    /// What `rest` is relative to.
-    base: &'a Path,
+/// An operand, cut into a fixed folder and the part that may hold wildcards.
+struct Resolved {
+    volume: Rc<dyn Volume>,
+    base: PathBuf,
+    /// How `base` is shown to the user.
+    prefix: String,
     rest: PathBuf,
 }
 
 impl Namespace {
     pub fn new(settings: &Settings) -> Result<Self> {
-        let data_home = || {
-            let chosen = std::env::var_os("XDG_DATA_HOME").filter(|path| !path.is_empty());
-            chosen.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".local/share")))
-        };
+        let data_home = env::var_os("XDG_DATA_HOME").filter(|path| !path.is_empty());
+        let data_home = data_home.map(PathBuf::from);
+        let data_home = data_home.or_else(|| Some(env::home_dir()?.join(".local/share")));
+        let data = data_home.map(|home| path::absolute(home.join("overhand"))).transpose()?;
         let root = match settings.value(&keys::HDFS_ROOT) {
-            Some(root) => Some(input::local_path(root)?),
-            None => data_home().map(|data| data.join("overhand/hdfs")),
+            Some(root) => Some(path::absolute(input::local_path(root)?)?),
+            None => data.as_ref().map(|data| data.join("hdfs")),
         };
-        Ok(Self { root: root.map(path::absolute).transpose()? })
+        let default_fs = settings.value(&keys::DEFAULT_FS);
+        let default_fs = default_fs.filter(|name| name != "local" && !name.starts_with("file:"));
+        if let Some(name) = default_fs.as_ref().filter(|name| !input::is_remote(name)) {
+            bail!("{} must be a URI such as hdfs:///, not {name:?}", keys::DEFAULT_FS);
+        }
+        let trash = Rc::new(Trash::new(data));
+        let volume = |is_protected| Rc::new(LocalVolume::new(trash.clone(), is_protected));
+        Ok(Self { root, default_fs, protected: volume(true), local: volume(false), trash })
+    }
+
+    /// Whether a path with no scheme is anywhere but on this machine's own file system.
+    pub fn has_default_fs(&self) -> bool {
+        self.default_fs.is_some()
     }
 
     /// The one place that `given` names, wildcards or not.
-    pub fn place(&self, given: &str) -> Result<Place> {
-        let parts = self.parts(given)?;
-        Ok(Place { path: parts.base.join(parts.rest).components().collect(), shown: given.into() })
+    pub fn place(&self, given: &str, plain: Plain) -> Result<Place> {
+        let resolved = self.resolve(given, plain)?;
+        Ok(resolved.place(&resolved.rest))
     }
 
-    /// The places that exist and match `pattern`; failing that, the one that has it as its name.
-    pub fn matches(&self, pattern: &str) -> Result<Vec<Place>> {
-        let Parts { scheme, base, rest } = self.parts(pattern)?;
-        let literal = self.place(pattern)?;
-        let found = input::glob_matches(&rest, base, |name| name == JOB_RECORD, &Disk::default());
-        if !found.as_ref().is_ok_and(|found| !found.is_empty()) && literal.exists() {
+    /// What matches `pattern`; failing that, the one thing that has it as its name.
+    pub fn matches(&self, pattern: &str, plain: Plain) -> Result<Vec<Entry>> {
+        let resolved = self.resolve(pattern, plain)?;
+        let Resolved { volume, base, rest, .. } = &resolved;
+        let has_wildcards = pattern.contains(['*', '?', '[', '{', '\\']);
+        let found = match has_wildcards {
+            true => input::glob_matches(rest, base, is_internal, &volume.disk()),
+            false => Ok(Vec::new()),
+        };
+        if !found.as_ref().is_ok_and(|found| !found.is_empty())
+            && let Some(literal) = resolved.place(rest).find()?
+        {
             return Ok(vec![literal]);
         }
-        let place = |path: PathBuf| {
-            let rest = path.strip_prefix(base).unwrap_or(&path);
-            let rest =
-                rest.strip_prefix(".").ok().filter(|it| *it != Path::new("")).unwrap_or(rest);
-            Place { shown: format!("{scheme}{}", rest.display()), path }
-        };
-        Ok(found?.into_iter().map(place).collect())
+        let mut entries = Vec::new();
+        for path in found? {
+            // Braces can spell a `..` or a `/` that `resolve` could not see.
+            let inside = path.strip_prefix(base).ok().filter(|inside| {
+                base.as_os_str().is_empty() || inside.iter().all(|name| name != "..")
+            });
+            let inside =
+                inside.with_context(|| format!("{pattern} lies outside its file system"))?;
+            entries.extend(resolved.place(inside).find()?);
+        }
+        Ok(entries)
     }
 
-    /// Whether removing or moving `place` would take a whole file system, or the current folder.
-    pub fn is_top(&self, place: &Place) -> bool {
-        place.path.file_name().is_none() || Some(&place.path) == self.root.as_ref()
+    /// Like [`Self::matches`], but it is an error if nothing does.
+    pub fn existing(&self, pattern: &str, plain: Plain) -> Result<Vec<Entry>> {
+        let entries = self.matches(pattern, plain)?;
+        if entries.is_empty() {
+            return Err(path_error(pattern, io::Error::from(ErrorKind::NotFound)).into());
+        }
+        Ok(entries)
+    }
+
+    /// `given` as a URI, if it has no scheme and the default file system is not the local one.
+    /// As on a cluster, a relative path is under `/user/NAME`.
+    pub fn qualify(&self, given: &str) -> Result<Option<String>> {
+        let Some(default_fs) = self.default_fs.as_ref().filter(|_| is_plain(given)) else {
+            return Ok(None);
+        };
+        let (scheme, rest) = default_fs.split_once(':').unwrap_or_default();
+        let host = rest.strip_prefix("//").and_then(|it| it.split('/').next()).unwrap_or_default();
+        let home = if given.starts_with('/') { String::new() } else { user_folder()? + "/" };
+        Ok(Some(format!("{scheme}://{host}{home}{given}")))
     }
 
     /// For a host-less `hdfs:` URI, the root folder and the path within it.
-    pub fn hdfs_path(&self, given: &str) -> Result<Option<(&Path, PathBuf)>> {
-        let Some(rest) = given.strip_prefix("hdfs:/") else { return Ok(None) };
+    pub fn stand_in_path(&self, uri: &str) -> Result<Option<(&Path, PathBuf)>> {
+        let Some(rest) = uri.strip_prefix("hdfs:/") else { return Ok(None) };
         if rest.starts_with('/') && !rest.starts_with("//") && rest != "/" {
-            bail!("cannot use {given}: only hdfs:/// with no host stands for a local folder");
+            return Ok(None);
         }
         let root = self.root.as_deref();
-        let root = root.with_context(|| format!("cannot use {given}: set {}", keys::HDFS_ROOT))?;
+        let root = root.with_context(|| format!("cannot use {uri}: set {}", keys::HDFS_ROOT))?;
         std::fs::create_dir_all(root).with_context(|| {
             format!("cannot create {}, the {}", root.display(), keys::HDFS_ROOT)
         })?;
-        let mut inside = PathBuf::new();
-        for component in Path::new(rest).components() {
-            match component {
-                Component::Normal(name) => inside.push(name),
-                Component::ParentDir if !inside.pop() => bail!("{given} lies outside hdfs:///"),
-                _ => {}
-            }
-        }
+        let inside = below_root(rest).with_context(|| format!("{uri} lies outside hdfs:///"))?;
         Ok(Some((root, inside)))
     }
 
-    fn parts(&self, given: &str) -> Result<Parts<'_>> {
+    fn resolve(&self, given: &str, plain: Plain) -> Result<Resolved> {
         if given.is_empty() {
             bail!("a path is empty");
-        } else if let Some((base, rest)) = self.hdfs_path(given)? {
-            return Ok(Parts { scheme: "hdfs:///", base, rest });
+        }
+        let qualified = if plain == Plain::OnDefault { self.qualify(given)? } else { None };
+        let Some(uri) = qualified else { return self.resolve_as_given(given) };
+        let mut resolved = Resolved { prefix: "/".into(), ..self.resolve_as_given(&uri)? };
+        if !given.starts_with('/') {
+            let home = PathBuf::from(user_folder()?.trim_start_matches('/'));
+            if let Ok(rest) = resolved.rest.strip_prefix(&home).map(Path::to_owned) {
+                let base = resolved.base.join(home);
+                // A cluster's users find their folder made. Making it no sooner than this lets
+                // a set-up script make it too.
+                if !input::is_remote(&base) {
+                    resolved.volume.create_folder(&base)?;
+                }
+                resolved = Resolved { base, prefix: String::new(), rest, ..resolved };
+            }
+        }
+        Ok(resolved)
+    }
+
+    fn resolve_as_given(&self, given: &str) -> Result<Resolved> {
+        if let Some((root, rest)) = self.stand_in_path(given)? {
+            let (volume, prefix) = (self.local.clone(), "hdfs:///".into());
+            return Ok(Resolved { volume, base: root.into(), prefix, rest });
         }
         let rest = input::local_path(given)?;
-        let scheme = if rest.as_os_str() == given { "" } else { "file://" };
-        Ok(Parts { scheme, base: Path::new(""), rest })
+        let (volume, prefix) =
+            if is_plain(given) { (&self.protected, "") } else { (&self.local, "file://") };
+        Ok(Resolved { volume: volume.clone(), base: PathBuf::new(), prefix: prefix.into(), rest })
     }
 }
 
-impl Place {
-    /// True for a broken link too.
-    pub fn exists(&self) -> bool {
-        self.path.symlink_metadata().is_ok()
+impl Resolved {
+    fn place(&self, inside: &Path) -> Place {
+        let inside: PathBuf = inside.components().filter(|it| *it != Component::CurDir).collect();
+        let or_here = |text: PathBuf| if text.as_os_str().is_empty() { ".".into() } else { text };
+        let is_top = inside.file_name().is_none();
+        let path =
+            if inside.as_os_str().is_empty() { self.base.clone() } else { self.base.join(&inside) };
+        let shown = or_here(format!("{}{}", self.prefix, inside.display()).into());
+        let shown = shown.display().to_string();
+        Place { volume: self.volume.clone(), path: or_here(path), shown, is_top }
     }
+}
 
-    pub fn join(&self, name: &std::ffi::OsStr) -> Self {
-        let slash = if self.shown.ends_with('/') { "" } else { "/" };
-        Self {
-            path: self.path.join(name),
-            shown: format!("{}{slash}{}", self.shown, name.display()),
+/// Whether `given` has no scheme.
+pub fn is_plain(given: &str) -> bool {
+    input::local_path(given).is_ok_and(|path| path.as_os_str() == given)
+}
+
+/// `path` without `.`, `..` and its leading slashes. `None` if it climbs above the root.
+fn below_root(path: &str) -> Option<PathBuf> {
+    let mut inside = PathBuf::new();
+    for component in Path::new(path).components() {
+        match component {
+            Component::Normal(name) => inside.push(name),
+            Component::ParentDir if !inside.pop() => return None,
+            _ => {}
         }
     }
+    Some(inside)
+}
 
-    /// What a folder holds, by name.
-    pub fn children(&self) -> std::io::Result<Vec<Self>> {
-        let names = self.path.read_dir()?.map(|entry| Ok(entry?.file_name()));
-        let mut names = names.collect::<std::io::Result<Vec<_>>>()?;
-        names.retain(|name| name.as_encoded_bytes() != JOB_RECORD);
-        names.sort();
-        Ok(names.iter().map(|name| self.join(name)).collect())
-    }
+fn user_folder() -> Result<String> {
+    let named = ["HADOOP_USER_NAME", "USER"].into_iter().filter_map(env::var_os);
+    let name = named.chain(uzers::get_effective_username()).find(|name| !name.is_empty());
+    let name = name.context("cannot tell whose folder under /user is meant: set USER")?;
+    Ok(format!("/user/{}", name.display()))
 }

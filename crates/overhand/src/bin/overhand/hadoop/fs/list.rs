@@ -1,97 +1,108 @@
-//! The commands that describe files.
+//! The verbs that describe files: `-ls`, `-stat` and `-test`.
 
-use std::fs::Metadata;
-use std::io::{self, Write, stdout};
-use std::os::unix::fs::MetadataExt;
+use std::cmp::Reverse;
+use std::io::{self, BufWriter, Write, stdout};
+use std::time::SystemTime;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use chrono::{DateTime, Local, Utc};
 
-use super::{Call, Place};
+use super::usage::size_text;
+use super::{BadUsage, Call};
+use crate::hadoop::namespace::Plain;
+use crate::hadoop::place::Entry;
+use crate::hadoop::volume::FileStatus;
+
+/// HDFS's default, for `-stat %o`.
+const BLOCK_SIZE: u64 = 128 << 20;
 
 pub fn ls(call: &Call) -> Result<()> {
-    let recursive = call.has("-R") || call.name == "lsr";
-    call.each(&operands_or_here(call), |place| {
-        if !place.path.is_dir() || call.has("-d") {
-            return print_entry(call, place);
+    let recursive = (call.has("-R") || call.name == "lsr") && !call.has("-d");
+    let mut listing = Listing { call, recursive, owner_width: 0, group_width: 0, size_width: 10 };
+    call.each(&call.operands_or_here(), |entry| {
+        let mut out = BufWriter::new(stdout().lock());
+        if entry.status.is_folder && !call.has("-d") {
+            listing.print_folder(entry, &mut out)?;
+        } else {
+            listing.widen_for(entry);
+            listing.print(entry, &mut out)?;
         }
-        let children = place.children()?;
-        if !recursive && !call.has("-C") && !children.is_empty() {
-            writeln!(stdout(), "Found {} items", children.len())?;
-        }
-        print_entries(call, &children, recursive)
+        out.flush()
     });
     Ok(())
 }
 
-fn print_entries(call: &Call, places: &[Place], recursive: bool) -> io::Result<()> {
-    for place in places {
-        print_entry(call, place)?;
-        if recursive && place.path.is_dir() {
-            print_entries(call, &place.children()?, true)?;
+/// As in Hadoop, columns fit the widest value that has been seen so far.
+struct Listing<'a> {
+    call: &'a Call<'a>,
+    recursive: bool,
+    owner_width: usize,
+    group_width: usize,
+    size_width: usize,
+}
+
+impl Listing<'_> {
+    fn print_folder(&mut self, folder: &Entry, out: &mut impl Write) -> io::Result<()> {
+        let mut entries = folder.place.children()?;
+        if !self.recursive && !self.call.has("-C") && !entries.is_empty() {
+            writeln!(out, "Found {} items", entries.len())?;
         }
-    }
-    Ok(())
-}
-
-/// luigi counts single spaces back from the path, so padding may come only before the size.
-fn print_entry(call: &Call, place: &Place) -> io::Result<()> {
-    if call.has("-C") {
-        return writeln!(stdout(), "{}", place.shown);
-    }
-    let about = place.path.metadata().or_else(|_| place.path.symlink_metadata())?;
-    let (kind, copies) = if about.is_dir() { ('d', '-') } else { ('-', '1') };
-    let permissions: String = ("rwxrwxrwx".chars().zip((0..9).rev()))
-        .map(|(letter, bit)| if about.mode() >> bit & 1 == 1 { letter } else { '-' })
-        .collect();
-    let (owner, group, size) = (about.uid(), about.gid(), size(&about));
-    let time = modified(&about).with_timezone(&Local).format("%Y-%m-%d %H:%M");
-    let path = &place.shown;
-    writeln!(stdout(), "{kind}{permissions}   {copies} {owner} {group} {size:10} {time} {path}")
-}
-
-pub fn du(call: &Call) -> Result<()> {
-    call.each(&operands_or_here(call), |place| {
-        let whole = call.has("-s") || !place.path.is_dir();
-        for place in if whole { vec![place.clone()] } else { place.children()? } {
-            // The second figure counts replicas.
-            writeln!(stdout(), "{0}  {0}  {1}", Totals::of(&place)?.bytes, place.shown)?;
+        if self.call.has("-t") {
+            entries.sort_by_key(|entry| Reverse(self.time(&entry.status)));
+        } else if self.call.has("-S") {
+            entries.sort_by_key(|entry| Reverse(entry.status.len));
         }
-        Ok(())
-    });
-    Ok(())
-}
-
-pub fn count(call: &Call) -> Result<()> {
-    call.each(call.operands, |place| {
-        let Totals { folders, files, bytes } = Totals::of(place)?;
-        writeln!(stdout(), "{folders:12} {files:12} {bytes:18} {}", place.shown)
-    });
-    Ok(())
-}
-
-#[derive(Default)]
-struct Totals {
-    folders: u64,
-    files: u64,
-    bytes: u64,
-}
-
-impl Totals {
-    fn of(place: &Place) -> io::Result<Self> {
-        let (mut totals, mut pending) = (Self::default(), vec![place.clone()]);
-        while let Some(place) = pending.pop() {
-            let about = place.path.metadata()?;
-            if about.is_dir() {
-                totals.folders += 1;
-                pending.extend(place.children()?);
-            } else {
-                totals.files += 1;
-                totals.bytes += about.len();
+        if self.call.has("-r") {
+            entries.reverse();
+        }
+        entries.iter().for_each(|entry| self.widen_for(entry));
+        for entry in &entries {
+            self.print(entry, out)?;
+            if self.recursive && entry.status.is_folder {
+                // A folder that cannot be read does not end the listing.
+                let printed = self.print_folder(entry, out);
+                self.call.check(printed);
             }
         }
-        Ok(totals)
+        Ok(())
     }
+
+    fn widen_for(&mut self, Entry { status, .. }: &Entry) {
+        self.owner_width = self.owner_width.max(status.owner.chars().count());
+        self.group_width = self.group_width.max(status.group.chars().count());
+        self.size_width = self.size_width.max(status.len.to_string().len());
+    }
+
+    fn time(&self, status: &FileStatus) -> SystemTime {
+        if self.call.has("-u") { status.accessed } else { status.modified }
+    }
+
+    fn print(&self, Entry { place, status }: &Entry, out: &mut impl Write) -> io::Result<()> {
+        let path = place.shown.replace(|it: char| it.is_control() && self.call.has("-q"), "?");
+        if self.call.has("-C") {
+            return writeln!(out, "{path}");
+        }
+        let (kind, copies) = match status.is_folder {
+            true => ('d', "-".into()),
+            false => ('-', status.replication.to_string()),
+        };
+        let Self { owner_width, group_width, size_width, .. } = *self;
+        let FileStatus { owner, group, .. } = status;
+        let (permissions, size) = (permissions(status.mode), size_text(self.call, status.len));
+        let time = DateTime::<Local>::from(self.time(status)).format("%Y-%m-%d %H:%M");
+        write!(out, "{kind}{permissions} {copies:>3} {owner:owner_width$} {group:group_width$} ")?;
+        writeln!(out, "{size:>size_width$} {time} {path}")
+    }
+}
+
+fn permissions(mode: u32) -> String {
+    let letter = |(letter, bit): (char, u32)| match (mode >> bit & 1 == 1, bit, mode & 0o1000) {
+        (true, 0, 1..) => 't',
+        (false, 0, 1..) => 'T',
+        (true, ..) => letter,
+        (false, ..) => '-',
+    };
+    "rwxrwxrwx".chars().zip((0..9).rev()).map(letter).collect()
 }
 
 pub fn stat(call: &Call) -> Result<()> {
@@ -101,12 +112,11 @@ pub fn stat(call: &Call) -> Result<()> {
         }
         patterns => ("%y", patterns),
     };
-    call.each(patterns, |place| {
-        let about = place.path.metadata()?;
+    call.each(patterns, |entry| {
         let (mut line, mut letters) = (String::new(), format.chars());
         while let Some(letter) = letters.next() {
             line += &match letter {
-                '%' => stat_field(letters.next().unwrap_or('%'), place, &about),
+                '%' => stat_field(letters.next().unwrap_or('%'), entry),
                 _ => letter.into(),
             };
         }
@@ -115,46 +125,41 @@ pub fn stat(call: &Call) -> Result<()> {
     Ok(())
 }
 
-fn stat_field(letter: char, place: &Place, about: &Metadata) -> String {
+fn stat_field(letter: char, Entry { place, status }: &Entry) -> String {
+    let time = if matches!(letter, 'x' | 'X') { status.accessed } else { status.modified };
+    let time = DateTime::<Utc>::from(time);
     match letter {
-        'a' => format!("{:o}", about.mode() & 0o1777),
-        'b' => size(about).to_string(),
-        'F' => if about.is_dir() { "directory" } else { "regular file" }.into(),
-        'g' => about.gid().to_string(),
+        'a' => format!("{:o}", status.mode),
+        'A' => permissions(status.mode),
+        'b' => status.len.to_string(),
+        'F' => if status.is_folder { "directory" } else { "regular file" }.into(),
+        'g' => status.group.clone(),
         'n' => place.path.file_name().unwrap_or_default().display().to_string(),
-        'r' => u8::from(!about.is_dir()).to_string(),
-        'u' => about.uid().to_string(),
-        'y' => modified(about).format("%Y-%m-%d %H:%M:%S").to_string(),
-        'Y' => modified(about).timestamp_millis().to_string(),
+        'o' => if status.is_folder { 0 } else { BLOCK_SIZE }.to_string(),
+        'r' => status.replication.to_string(),
+        'u' => status.owner.clone(),
+        'x' | 'y' => time.format("%Y-%m-%d %H:%M:%S").to_string(),
+        'X' | 'Y' => time.timestamp_millis().to_string(),
         _ => letter.into(),
     }
 }
 
 pub fn test(call: &Call) -> Result<()> {
-    ensure!(call.flags.len() == 1, "give one of -e, -d, -f, -s and -z");
-    let holds = |place: &Place| {
-        place.path.metadata().is_ok_and(|about| match &*call.flags[0] {
-            "-d" => about.is_dir(),
-            "-f" => about.is_file(),
-            "-s" => size(&about) > 0,
-            "-z" => size(&about) == 0,
-            _ => true,
-        })
+    let flag = match call.flags[..] {
+        [[flag, _]] => flag,
+        [] => return Err(BadUsage("No test flag given".into()).into()),
+        _ => return Err(BadUsage("Only one test flag is allowed".into()).into()),
     };
-    let places = call.namespace.matches(&call.operands[0])?;
-    call.failed.set(places.is_empty() || !places.iter().all(holds));
+    let holds = |Entry { status, .. }: &Entry| match flag {
+        "-d" => status.is_folder,
+        "-f" => !status.is_folder,
+        "-s" => status.len > 0,
+        "-z" => status.len == 0,
+        _ => true,
+    };
+    let entries = call.namespace.matches(&call.operands[0], Plain::OnDefault)?;
+    if entries.is_empty() || !entries.iter().all(holds) {
+        call.fail();
+    }
     Ok(())
-}
-
-fn operands_or_here(call: &Call) -> Vec<String> {
-    if call.operands.is_empty() { vec![".".into()] } else { call.operands.to_vec() }
-}
-
-/// As on HDFS, a folder has no size of its own.
-fn size(about: &Metadata) -> u64 {
-    if about.is_dir() { 0 } else { about.len() }
-}
-
-fn modified(about: &Metadata) -> DateTime<Utc> {
-    DateTime::from_timestamp(about.mtime(), about.mtime_nsec() as u32).unwrap_or_default()
 }

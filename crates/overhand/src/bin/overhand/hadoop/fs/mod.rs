@@ -1,153 +1,142 @@
-//! `hadoop fs` on local files, with the messages and exit statuses that clients look for.
+//! `hadoop fs`, with the output, messages and exit statuses that clients look for.
 
+mod call;
 mod change;
 mod copy;
 mod list;
+mod print;
+mod remove;
+mod usage;
 
-use std::cell::Cell;
-use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
+use overhand_streaming::visible;
 
-use super::namespace::{Namespace, Place};
+use super::namespace::Namespace;
+use call::{BadUsage, Call};
 
-/// Hadoop's status for a command line that it cannot understand.
+/// Hadoop's exit status for a command line that it cannot understand.
 const BAD_USAGE: u8 = 255;
 
-struct Command {
+struct Verb {
     names: &'static [&'static str],
-    flags: &'static [&'static str],
+    /// A flag that takes a value is followed by `=` and the value's name.
+    flags: &'static str,
     /// One word for each operand. An optional one is in brackets, and `...` repeats one.
     operands: &'static str,
     run: fn(&Call) -> Result<()>,
 }
 
-const fn command(
+const fn verb(
     names: &'static [&'static str],
-    flags: &'static [&'static str],
+    flags: &'static str,
     operands: &'static str,
     run: fn(&Call) -> Result<()>,
-) -> Command {
-    Command { names, flags, operands, run }
+) -> Verb {
+    Verb { names, flags, operands, run }
 }
 
-const COMMANDS: &[Command] = &[
-    command(&["ls", "lsr"], &["-R", "-d", "-C"], "[PATH...]", list::ls),
-    command(&["du"], &["-s"], "[PATH...]", list::du),
-    command(&["count"], &[], "PATH...", list::count),
-    command(&["stat"], &[], "[FORMAT] PATH...", list::stat),
-    command(&["test"], &["-e", "-d", "-f", "-s", "-z"], "PATH", list::test),
-    command(&["cat"], &[], "PATH...", copy::cat),
-    command(&["put", "copyFromLocal"], &["-f"], "SOURCE... TARGET", copy::put),
-    command(&["get", "copyToLocal"], &["-f"], "SOURCE... [TARGET]", copy::cp),
-    command(&["cp"], &["-f"], "SOURCE... TARGET", copy::cp),
-    command(&["mv"], &[], "SOURCE... TARGET", copy::mv),
-    command(&["getmerge"], &["-nl"], "SOURCE... TARGET", copy::getmerge),
-    command(&["mkdir"], &["-p"], "PATH...", change::mkdir),
-    command(&["touchz"], &[], "PATH...", change::touchz),
-    command(&["rm", "rmr"], &["-r", "-R", "-f", "-skipTrash"], "PATH...", change::rm),
-    command(&["chmod"], &["-R"], "MODE PATH...", change::with_system_command),
-    command(&["chown"], &["-R"], "OWNER PATH...", change::with_system_command),
+#[rustfmt::skip]
+const VERBS: &[Verb] = &[
+    verb(&["ls", "lsr"], "-C -d -h -q -R -t -S -r -u", "[PATH...]", list::ls),
+    verb(&["stat"], "", "[FORMAT] PATH...", list::stat),
+    verb(&["test"], "-e -d -f -s -z", "PATH", list::test),
+    verb(&["du", "dus"], "-s -h -v -x", "[PATH...]", usage::du),
+    verb(&["count"], "-q -h -v -x", "PATH...", usage::count),
+    verb(&["cat"], "-ignoreCrc", "PATH...", print::cat),
+    verb(&["text"], "-ignoreCrc", "PATH...", print::text),
+    verb(&["head"], "", "FILE", print::head),
+    verb(&["tail"], "-f -s=MILLISECONDS", "FILE", print::tail),
+    verb(&["put", "copyFromLocal"], "-f -p -l -d -t=COUNT -q=COUNT", "LOCAL... [TARGET]", copy::put),
+    verb(&["get", "copyToLocal"], "-f -p -ignoreCrc -t=COUNT -q=COUNT", "PATH... [LOCAL]", copy::get),
+    verb(&["cp"], "-f -p -d -t=COUNT -q=COUNT", "PATH... TARGET", copy::cp),
+    verb(&["mv"], "", "PATH... TARGET", copy::mv),
+    verb(&["moveFromLocal"], "", "LOCAL... [TARGET]", copy::move_from_local),
+    verb(&["getmerge"], "-nl -skip-empty-file", "PATH... LOCAL", copy::getmerge),
+    verb(&["appendToFile"], "-n", "LOCAL... TARGET", copy::append_to_file),
+    verb(&["mkdir"], "-p", "PATH...", change::mkdir),
+    verb(&["touch"], "-a -m -t=yyyyMMdd:HHmmss -c", "PATH...", change::touch),
+    verb(&["touchz"], "", "PATH...", change::touchz),
+    verb(&["setrep"], "-R -w", "COUNT PATH...", change::setrep),
+    verb(&["chmod"], "-R", "MODE PATH...", change::access),
+    verb(&["chown", "chgrp"], "-R", "OWNER PATH...", change::access),
+    verb(&["rm", "rmr"], "-f -r -R -skipTrash -safely", "PATH...", remove::rm),
+    verb(&["rmdir"], "--ignore-fail-on-non-empty", "PATH...", remove::rmdir),
+    verb(&["expunge"], "-immediate", "", remove::expunge),
 ];
 
-impl Command {
+/// Old verbs, and what Hadoop tells their users to type instead.
+const DEPRECATED: [(&str, &str); 3] = [("lsr", "ls -R"), ("dus", "du -s"), ("rmr", "-rm -r")];
+
+impl Verb {
     fn usage(&self) -> String {
-        let flags: String = self.flags.iter().map(|flag| format!("[{flag}] ")).collect();
-        format!("-{} {flags}{}", self.names.join(" | -"), self.operands)
+        let flags = self.flags.split_whitespace().map(|it| format!(" [{}]", it.replace('=', " ")));
+        let flags = String::from_iter(flags);
+        format!("-{}{flags} {}", self.names.join(" | -"), self.operands).trim_end().into()
     }
 
-    fn takes(&self, operands: usize) -> bool {
-        let least = self.operands.split(' ').filter(|word| !word.starts_with('[')).count();
-        operands == least || operands > least && self.operands.contains("...")
-    }
-}
-
-/// One command, as it was given.
-struct Call<'a> {
-    name: &'a str,
-    flags: &'a [String],
-    operands: &'a [String],
-    namespace: &'a Namespace,
-    failed: Cell<bool>,
-}
-
-impl Call<'_> {
-    fn has(&self, flag: &str) -> bool {
-        self.flags.iter().any(|given| given == flag)
-    }
-
-    /// What `pattern` matches, which must be something.
-    fn existing(&self, pattern: &str) -> Result<Vec<Place>> {
-        let places = self.namespace.matches(pattern)?;
-        if places.is_empty() {
-            Err(failure(pattern, ErrorKind::NotFound.into()))
-        } else {
-            Ok(places)
-        }
-    }
-
-    /// Acts on each match. As in Hadoop, a failure is reported and the rest still get their turn.
-    fn each(&self, patterns: &[String], mut act: impl FnMut(&Place) -> io::Result<()>) {
-        for pattern in patterns {
-            match self.existing(pattern) {
-                Ok(places) => places.iter().for_each(|place| self.check(place, act(place))),
-                Err(error) => self.report(error),
+    /// Cuts `words` into flags with their values, and operands.
+    fn parse<'a>(&self, mut words: &'a [String]) -> Result<(Vec<[&'a str; 2]>, &'a [String])> {
+        let mut flags = Vec::new();
+        while let [word, rest @ ..] = words
+            && word.starts_with('-')
+            && word != "-"
+        {
+            words = rest;
+            if word == "--" {
+                break;
             }
+            let mut known = self.flags.split(' ');
+            let flag = known.find(|flag| flag.split('=').next() == Some(word));
+            let flag = flag.ok_or_else(|| BadUsage(format!("Illegal option {}", visible(word))))?;
+            flags.push(match words {
+                _ if !flag.contains('=') => [word.as_str(), ""],
+                [] => return Err(BadUsage(format!("The option {word} needs a value")).into()),
+                [value, rest @ ..] => {
+                    words = rest;
+                    [word.as_str(), value]
+                }
+            });
         }
+        let least = self.operands.split_whitespace().filter(|it| !it.starts_with('[')).count();
+        let problem = match words.len() {
+            count if count < least => "Not enough",
+            count if count > least && !self.operands.contains("...") => "Too many",
+            _ => return Ok((flags, words)),
+        };
+        let count = words.len();
+        Err(BadUsage(format!("{problem} arguments: expected {least} but got {count}")).into())
     }
-
-    fn check(&self, place: &Place, result: io::Result<()>) {
-        match result {
-            Err(cause) if cause.kind() == ErrorKind::BrokenPipe => self.failed.set(true),
-            Err(cause) => self.report(failure(&place.shown, cause)),
-            Ok(()) => {}
-        }
-    }
-
-    fn report(&self, error: anyhow::Error) {
-        eprintln!("{}: {error:#}", self.name);
-        self.failed.set(true);
-    }
-}
-
-/// Clients match the ends of these lines, so Rust's "(os error 2)" must not appear.
-fn failure(shown: &str, cause: io::Error) -> anyhow::Error {
-    let words = match cause.kind() {
-        ErrorKind::NotFound => "No such file or directory",
-        ErrorKind::AlreadyExists => "File exists",
-        ErrorKind::IsADirectory => "Is a directory",
-        ErrorKind::NotADirectory => "Is not a directory",
-        _ => &cause.to_string(),
-    };
-    anyhow!("`{shown}': {words}")
 }
 
 pub fn run(args: &[String], namespace: &Namespace) -> ExitCode {
     let name = args.first().map_or("", |word| word.strip_prefix('-').unwrap_or_default());
-    let Some(command) = COMMANDS.iter().find(|command| command.names.contains(&name)) else {
-        let list: String = COMMANDS.iter().map(|it| format!("\n  {}", it.usage())).collect();
+    let Some(verb) = VERBS.iter().find(|verb| verb.names.contains(&name)) else {
+        let list: String = VERBS.iter().map(|verb| format!("\n  {}", verb.usage())).collect();
         let usage = format!("Usage: hadoop fs [-D NAME=VALUE]... COMMAND, which is one of{list}");
         if matches!(name, "help" | "usage") {
             println!("{usage}");
             return ExitCode::SUCCESS;
         }
-        args.iter().take(1).for_each(|word| eprintln!("{word}: Unknown command"));
+        args.iter().take(1).for_each(|word| eprintln!("{}: Unknown command", visible(word)));
         eprintln!("{usage}");
         return BAD_USAGE.into();
     };
-    let is_flag = |word: &&String| word.starts_with('-') && !matches!(word.as_str(), "-" | "--");
-    let (flags, operands) = args[1..].split_at(args[1..].iter().take_while(is_flag).count());
-    let operands = operands.strip_prefix(&["--".to_owned()]).unwrap_or(operands);
-    let mistake = match flags.iter().find(|flag| !command.flags.contains(&flag.as_str())) {
-        Some(flag) => Some(format!("the option {flag} is not supported")),
-        None => (!command.takes(operands.len())).then(|| "wrong number of arguments".into()),
-    };
-    if let Some(mistake) = mistake {
-        eprintln!("-{name}: {mistake}\nUsage: hadoop fs {}", command.usage());
-        return BAD_USAGE.into();
+    if let Some((_, instead)) = DEPRECATED.iter().find(|(old, _)| *old == name) {
+        eprintln!("{name}: DEPRECATED: Please use '{instead}' instead.");
     }
-    let call = Call { name, flags, operands, namespace, failed: Cell::new(false) };
-    (command.run)(&call).unwrap_or_else(|error| call.report(error));
-    u8::from(call.failed.get()).into()
+    let failed = verb.parse(&args[1..]).and_then(|(flags, operands)| {
+        let call = Call::new(name, flags, operands, namespace);
+        match (verb.run)(&call) {
+            Err(error) if error.is::<BadUsage>() => return Err(error),
+            outcome => call.check(outcome),
+        }
+        Ok(call.has_failed())
+    });
+    let status = failed.map(u8::from).unwrap_or_else(|mistake| {
+        eprintln!("-{name}: {mistake}\nUsage: hadoop fs {}", verb.usage());
+        BAD_USAGE
+    });
+    status.into()
 }

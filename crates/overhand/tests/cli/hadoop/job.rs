@@ -1,6 +1,6 @@
 //! Streaming jobs through the `hadoop` link.
 
-use crate::hadoop_fs::{HOME, hadoop, with_home};
+use super::{HOME, hadoop, with_home};
 
 /// The messages of a log, without their times and levels.
 fn messages(log: &str) -> Vec<&str> {

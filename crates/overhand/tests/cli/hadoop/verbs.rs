@@ -1,73 +1,10 @@
-//! `hadoop fs`, `hadoop version` and the folder that serves as `HADOOP_HOME`.
+//! The verbs of `hadoop fs`.
 
 use std::fs::{self, File};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use crate::sandbox::{BINARY, Ran, Sandbox};
-
-/// A name that would go wrong in a glob, a list, a URI or XML.
-pub const HOME: &str = "a [home], {1} & 50%";
-
-pub fn with_home() -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.overhand(&["hadoop-home", HOME]).ok();
-    sandbox
-}
-
-pub fn hadoop(sandbox: &Sandbox, args: &[&str]) -> Ran {
-    Ran::of(sandbox.command(sandbox.path(HOME).join("bin/hadoop")).args(args))
-}
-
-fn fs(sandbox: &Sandbox, words: &str) -> Ran {
-    hadoop(sandbox, &Vec::from_iter(["fs"].into_iter().chain(words.split(' '))))
-}
-
-fn with_files() -> Sandbox {
-    let sandbox = with_home();
-    sandbox.write("data/a", "one\n");
-    sandbox.write("data/b é", "two\n");
-    sandbox.write("data/deep/c", "three\n");
-    sandbox.write("data/.overhand-job.json", "{}");
-    sandbox
-}
-
-#[test]
-fn the_home_has_links_and_a_jar_and_can_be_made_again() {
-    let sandbox = with_home();
-    let site = format!("{HOME}/etc/hadoop/overhand-site.xml");
-    sandbox.write(&site, "<configuration/>");
-    let printed = sandbox.overhand(&["hadoop-home", HOME]).ok().stdout;
-    assert_eq!(printed, format!("{}\n", sandbox.path(HOME).display()));
-    assert_eq!(sandbox.read(&site), "<configuration/>");
-    assert_eq!(sandbox.read(&format!("{HOME}/share/hadoop/tools/lib/hadoop-streaming.jar")), "");
-    let mapred = Ran::of(sandbox.command(sandbox.path(HOME).join("bin/mapred")).arg("version"));
-    assert!(mapred.ok().stdout.starts_with("Hadoop 3.5.0\n"));
-
-    sandbox.write("real/bin/hadoop", "#!/bin/sh\n");
-    sandbox.overhand(&["hadoop-home", "real"]).fails_with("is another program");
-    assert_eq!(sandbox.read("real/bin/hadoop"), "#!/bin/sh\n");
-}
-
-#[test]
-fn hdfs_is_the_folder_that_the_nearest_setting_names() {
-    let sandbox = with_home();
-    let touch = |command: &mut std::process::Command, name: &str| {
-        Ran::of(command.args(["fs", "-touchz", &format!("hdfs:///{name}")])).ok();
-    };
-    touch(sandbox.command("hadoop").env("PATH", sandbox.path(HOME).join("bin")), "on-path");
-    symlink(BINARY, sandbox.path("hadoop")).unwrap();
-    touch(&mut sandbox.command(sandbox.path("hadoop")), "bare");
-    touch(sandbox.command(sandbox.path("hadoop")).env("HADOOP_HOME", HOME), "by-variable");
-    fs(&sandbox, "-D overhand.hdfs.root=other -touchz hdfs:/given").ok();
-    assert_eq!(
-        fs(&sandbox, "-ls -C hdfs:///").ok().stdout,
-        "hdfs:///by-variable\nhdfs:///on-path\n"
-    );
-    for path in [&format!("{HOME}/hdfs/on-path"), ".local/share/overhand/hdfs/bare", "other/given"]
-    {
-        assert!(sandbox.path(path).is_file(), "{path}");
-    }
-}
+use super::{HOME, fs, hadoop, with_files, with_home};
+use crate::sandbox::{Ran, vectors};
 
 #[test]
 fn other_hosts_schemes_and_escapes_are_refused() {
@@ -75,6 +12,7 @@ fn other_hosts_schemes_and_escapes_are_refused() {
     fs(&sandbox, "-mkdir -p hdfs://namenode/x").fails_with("hdfs://namenode/x");
     fs(&sandbox, "-cat s3://bucket/key").fails_with("s3:");
     fs(&sandbox, "-rm -r hdfs:///../../data").fails_with("outside hdfs:///");
+    fs(&sandbox, "-rm -r hdfs:///{..,x}/{..,x}/data").fails_with("outside its file system");
     for top in ["hdfs:///", "hdfs:///x/..", ".", "data/.."] {
         fs(&sandbox, &format!("-rm -r {top}")).fails_with("cannot be removed");
     }
@@ -129,7 +67,7 @@ fn a_missing_path_gets_hadoops_one_line() {
     assert_eq!(fs(&sandbox, "-cat none data/a").fails_with("`none'").stdout, "one\n");
     assert_eq!(fs(&sandbox, "-frobnicate").fails_with("Unknown command").code, Some(255));
     assert_eq!(fs(&sandbox, "-mv data").fails_with("Usage: hadoop fs -mv").code, Some(255));
-    fs(&sandbox, "-ls -z").fails_with("the option -z is not supported");
+    fs(&sandbox, "-ls -z").fails_with("-ls: Illegal option -z\n");
 }
 
 #[test]
@@ -167,7 +105,7 @@ fn nothing_is_replaced_or_removed_unasked() {
     }
     fs(&sandbox, "-touchz data/a").fails_with("Not a zero-length file");
     fs(&sandbox, "-cp data/a data/deep/c new").fails_with("`new': No such file");
-    fs(&sandbox, "-cp data data/deep").fails_with("into itself");
+    fs(&sandbox, "-cp data data/deep").fails_with("is a subdirectory of itself");
     symlink("data", sandbox.path("link")).unwrap();
     fs(&sandbox, "-rm -r link/").ok();
     fs(&sandbox, "-cp -f data/a data/a").ok();
@@ -184,4 +122,116 @@ fn a_folder_moves_to_another_file_system() {
     assert!(elsewhere.path().join("data/.overhand-job.json").exists());
     assert_eq!(elsewhere.path().read_dir().unwrap().count(), 1);
     assert!(!sandbox.path("data").exists());
+}
+
+#[test]
+fn sizes_and_orders_are_hadoops() {
+    let sandbox = with_home();
+    for (name, len) in [("d/a", 3), ("d/b", 1536), ("d/c", 1_048_570), ("d/sub/e", 2048)] {
+        sandbox.write(name, vec![0; len]);
+    }
+    let out = |words| fs(&sandbox, words).ok().stdout;
+    let table = "3      3      d/a\n1.5 K  1.5 K  d/b\n1.0 M  1.0 M  d/c\n2 K    2 K    d/sub\n";
+    assert_eq!(out("-du -h ./d/"), table);
+    let header = "   DIR_COUNT   FILE_COUNT       CONTENT_SIZE PATHNAME\n";
+    let counts = "           2            4              1.0 M d\n";
+    assert_eq!(out("-count -v -h d"), format!("{header}{counts}"));
+    out("-touch -t 20010203:040506 d/b");
+    let owner = out("-stat %u_%g d/b").trim().replace('_', " ");
+    let line = format!("   1 {owner}      1.5 K 2001-02-03 04:05 d/b\n");
+    assert_eq!(out("-ls -h d/b")[10..], line);
+    assert_eq!(out("-ls -C -S d"), "d/c\nd/b\nd/a\nd/sub\n");
+    assert!(out("-ls -C -t -r d").starts_with("d/b\n"));
+    assert_eq!(
+        out("-setrep -w 2 d/sub"),
+        "Replication 2 set: d/sub/e\nWaiting for d/sub/e ... done\n"
+    );
+    for mistake in ["-setrep 0 d", "-touch -t 2020 d/a", "-test d", "-head d/a d/b", "-tail -s"] {
+        assert_eq!(fs(&sandbox, mistake).code, Some(255), "{mistake}");
+    }
+}
+
+#[test]
+fn text_decodes_codecs_and_sequence_files() {
+    let sandbox = with_home();
+    let text = |path: &std::path::Path| hadoop(&sandbox, &["fs", "-text", path.to_str().unwrap()]);
+    let sample = text(&vectors().join("codec/sample.txt")).ok().stdout;
+    assert!(sample.len() > 100);
+    for codec in ["gz", "bz2", "deflate", "lz4", "snappy"] {
+        assert!(text(&vectors().join(format!("codec/sample.txt.{codec}"))).ok().stdout == sample);
+    }
+    let gzip = fs::read(vectors().join("codec/sample.txt.gz")).unwrap();
+    sandbox.write("000000_0", &gzip);
+    assert!(fs(&sandbox, "-text 000000_0").ok().stdout == sample);
+    sandbox.write("cut.gz", &gzip[..gzip.len() / 2]);
+    fs(&sandbox, "-text cut.gz").fails_with("text: `cut.gz': ");
+
+    sandbox.write("in", "SEQUENCE\t1\n");
+    assert_eq!(fs(&sandbox, "-text in").ok().stdout, "SEQUENCE\t1\n");
+    let job = "streaming -input in -output out -outputformat SequenceFileOutputFormat \
+               -D mapred.output.compress=true";
+    hadoop(&sandbox, &Vec::from_iter(job.split(' '))).ok();
+    assert_eq!(fs(&sandbox, "-text out/*").ok().stdout, "0\tSEQUENCE\t1\n");
+}
+
+#[test]
+fn head_and_tail_print_a_kibibyte() {
+    let sandbox = with_files();
+    let text = String::from_iter((0..1000).map(|number| format!("{number}\n")));
+    sandbox.write("long", &text);
+    assert_eq!(fs(&sandbox, "-head long").ok().stdout, text[..1024]);
+    assert_eq!(fs(&sandbox, "-tail long").ok().stdout, text[text.len() - 1024..]);
+    assert_eq!(fs(&sandbox, "-tail data/a").ok().stdout, "one\n");
+    fs(&sandbox, "-head data").fails_with("head: `data': Is a directory\n");
+}
+
+#[test]
+fn appending_adds_all_of_its_sources_or_none() {
+    let sandbox = with_files();
+    fs(&sandbox, "-appendToFile data/a hdfs:///log").ok();
+    fs(&sandbox, "-appendToFile data/deep/c data/a hdfs:///log").ok();
+    fs(&sandbox, "-appendToFile data/a none hdfs:///log").fails_with("`none': No such");
+    fs(&sandbox, "-appendToFile data/a data/deep hdfs:///log").fails_with("Is a directory");
+    assert_eq!(fs(&sandbox, "-cat hdfs:///log").ok().stdout, "one\nthree\none\n");
+    fs(&sandbox, "-appendToFile data/a ./data/a").fails_with("to itself");
+    assert_eq!(sandbox.read("data/a"), "one\n");
+}
+
+#[test]
+fn rmdir_removes_only_empty_folders() {
+    let sandbox = with_files();
+    fs(&sandbox, "-rmdir data").fails_with("rmdir: `data': Directory is not empty\n");
+    fs(&sandbox, "-rmdir data/a").fails_with("Is not a directory");
+    fs(&sandbox, "-rmdir --ignore-fail-on-non-empty data").ok();
+    assert_eq!(sandbox.read("data/.overhand-job.json"), "{}");
+    fs(&sandbox, "-rm -r data/*").ok();
+    fs(&sandbox, "-rmdir data").ok();
+    assert!(!sandbox.path("data").exists());
+}
+
+#[test]
+fn a_copy_onto_itself_succeeds_and_changes_nothing() {
+    let sandbox = with_files();
+    sandbox.write("here", "mine");
+    let before = fs(&sandbox, "-ls -R data here").ok().stdout;
+    for words in [
+        "-put here",
+        "-put data",
+        "-get data/ data/",
+        "-cp data/* data",
+        "-moveFromLocal here here",
+    ] {
+        assert_eq!(fs(&sandbox, words).ok().stderr, "");
+    }
+    assert_eq!(fs(&sandbox, "-ls -R data here").ok().stdout, before);
+    assert_eq!(fs(&sandbox, "-getmerge data /dev/stdout").ok().stdout, "one\ntwo\n");
+}
+
+#[test]
+fn messages_show_invisible_arguments() {
+    let sandbox = with_home();
+    hadoop(&sandbox, &[" "]).fails_with(r#"" ""#);
+    hadoop(&sandbox, &["jar", " ", "streaming.jar"]).fails_with(r#"" ""#);
+    hadoop(&sandbox, &["fs", " ", "-ls"]).fails_with(r#"" ": Unknown command"#);
+    hadoop(&sandbox, &["fs", "-ls", "data\r"]).fails_with(r"`data\r': No such");
 }
