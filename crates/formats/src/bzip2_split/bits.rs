@@ -8,6 +8,8 @@ const WINDOW_LEN: usize = 64 << 10;
 /// The most bytes that one call to [`Bits::find`] or [`Bits::copy`] may cover.
 pub(super) const STRIDE: u64 = 8 << 10;
 
+pub(crate) const BLOCK_MAGIC: u64 = 0x3141_5926_5359;
+pub(crate) const STREAM_END_MAGIC: u64 = 0x1772_4538_5090;
 pub(super) const MAGIC_BITS: u64 = 48;
 pub(super) const CRC_BITS: u64 = 32;
 
@@ -44,8 +46,8 @@ impl<R: Read + Seek> Bits<R> {
             let word = u64::from_be_bytes(*word);
             for shift in 0..8 {
                 let magic = match (word << shift) >> (64 - MAGIC_BITS) {
-                    0x3141_5926_5359 => Magic::Block,
-                    0x1772_4538_5090 => Magic::StreamEnd,
+                    BLOCK_MAGIC => Magic::Block,
+                    STREAM_END_MAGIC => Magic::StreamEnd,
                     _ => continue,
                 };
                 if bits.contains(&(byte * 8 + shift)) {

@@ -19,6 +19,7 @@ use std::ops::Range;
 use bzip2::{Decompress, Status};
 
 use crate::{Codec, invalid};
+pub(crate) use bits::{BLOCK_MAGIC, STREAM_END_MAGIC};
 use bits::{Bits, CRC_BITS, MAGIC_BITS, Magic, STRIDE};
 
 /// Announces the largest block size, which suits every block.

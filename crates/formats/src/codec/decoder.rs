@@ -1,3 +1,6 @@
+//! Decompresses a source whose codec is known.
+
+use std::cell::Cell;
 use std::io::{self, BufRead, Read};
 
 use super::block::BlockReader;
@@ -21,7 +24,30 @@ enum Framing {
     Lz4Frames(FrameReader),
 }
 
+thread_local! {
+    /// The state of the last decoder that this thread recycled. A task opens thousands of small
+    /// segments in a row, and making the state costs more than decoding one.
+    static SPARE: Cell<Option<(Codec, Framing)>> = const { Cell::new(None) };
+}
+
 impl<R: BufRead> Decoder<R> {
+    /// A decoder with the state that this thread last recycled, if that is of the same codec.
+    pub(crate) fn reusing_spare(codec: Codec, source: R) -> io::Result<Self> {
+        match SPARE.take().filter(|&(spare, _)| spare == codec) {
+            Some((_, framing)) => Ok(Self { source, framing, memory: DecoderMemory::default() }),
+            None => codec.decoder(source),
+        }
+    }
+
+    /// Keeps the state for [`Self::reusing_spare`]. The decoder must have reached its end.
+    pub(crate) fn recycle(mut self, codec: Codec) -> io::Result<()> {
+        if let Framing::Stream(reader) = &mut self.framing {
+            reader.reset()?;
+        }
+        SPARE.set(Some((codec, self.framing)));
+        Ok(())
+    }
+
     pub(super) fn new(codec: FileCodec, source: R, memory: DecoderMemory) -> io::Result<Self> {
         let framing = match codec {
             FileCodec::Hadoop(codec @ (Codec::Snappy | Codec::Lz4)) => {

@@ -1,15 +1,16 @@
+//! Compresses on the caller's thread, for segments and SequenceFiles.
+
 use std::io::{self, Write};
 
 use super::Codec;
 use super::block::{self, BlockWriter};
 use super::stream_writer::{self, StreamWriter};
 
-/// Compresses what is written to it. The stream is complete only after [`Self::finish`].
+/// The state of a codec, which is costly to make and so serves one stream after another.
 ///
 /// The libraries get their input in pieces of one size, so the compressed bytes do not depend on
 /// how the writes were cut.
-pub struct Encoder<W> {
-    sink: W,
+pub struct Compressor {
     framing: Framing,
     piece: Vec<u8>,
     piece_len: usize,
@@ -20,15 +21,62 @@ enum Framing {
     Blocks(BlockWriter),
 }
 
-impl<W: Write> Encoder<W> {
-    pub(super) fn new(codec: Codec, sink: W) -> io::Result<Self> {
+impl Compressor {
+    /// A compressor whose streams take [`Codec::segment_decoder_memory`] to read.
+    pub fn for_segments(codec: Codec) -> Self {
+        Self::new(codec, Some(super::SEGMENT_WINDOW_LOG))
+    }
+
+    fn new(codec: Codec, zstd_window_log: Option<u32>) -> Self {
         let (framing, piece_len) = match codec {
             Codec::Snappy | Codec::Lz4 => {
                 (Framing::Blocks(BlockWriter::new(codec)), block::block_len(codec))
             }
-            _ => (Framing::Stream(StreamWriter::new(codec)), stream_writer::CHUNK_LEN),
+            _ => {
+                let writer = StreamWriter::new(codec, zstd_window_log);
+                (Framing::Stream(writer), stream_writer::piece_len(codec))
+            }
         };
-        Ok(Self { sink, framing, piece: Vec::with_capacity(piece_len), piece_len })
+        Self { framing, piece: Vec::with_capacity(piece_len), piece_len }
+    }
+
+    /// Adds `bytes` to the current stream, or starts one.
+    pub fn write(&mut self, mut bytes: &[u8], sink: &mut impl Write) -> io::Result<()> {
+        while !bytes.is_empty() {
+            if self.piece.len() == self.piece_len {
+                self.compress_piece(false, sink)?;
+            }
+            let (fitting, rest) =
+                bytes.split_at(bytes.len().min(self.piece_len - self.piece.len()));
+            self.piece.extend_from_slice(fitting);
+            bytes = rest;
+        }
+        Ok(())
+    }
+
+    pub fn end_stream(&mut self, sink: &mut impl Write) -> io::Result<()> {
+        self.compress_piece(true, sink)
+    }
+
+    fn compress_piece(&mut self, last: bool, sink: &mut impl Write) -> io::Result<()> {
+        match &mut self.framing {
+            Framing::Stream(writer) => writer.write(&self.piece, last, sink)?,
+            Framing::Blocks(writer) => writer.write(&self.piece, last, sink)?,
+        }
+        self.piece.clear();
+        Ok(())
+    }
+}
+
+/// Compresses what is written to it. The stream is complete only after [`Self::finish`].
+pub struct Encoder<W> {
+    sink: W,
+    compressor: Compressor,
+}
+
+impl<W: Write> Encoder<W> {
+    pub(super) fn new(codec: Codec, sink: W) -> io::Result<Self> {
+        Ok(Self { sink, compressor: Compressor::new(codec, None) })
     }
 
     pub fn get_ref(&self) -> &W {
@@ -41,7 +89,7 @@ impl<W: Write> Encoder<W> {
 
     /// Completes the stream. What is written next starts another, with the same buffers.
     pub fn end_stream(&mut self) -> io::Result<()> {
-        self.compress_piece(true)
+        self.compressor.end_stream(&mut self.sink)
     }
 
     /// Completes the stream and gives back the sink, unflushed.
@@ -49,25 +97,11 @@ impl<W: Write> Encoder<W> {
         self.end_stream()?;
         Ok(self.sink)
     }
-
-    fn compress_piece(&mut self, last: bool) -> io::Result<()> {
-        match &mut self.framing {
-            Framing::Stream(writer) => writer.write(&self.piece, last, &mut self.sink)?,
-            Framing::Blocks(writer) => writer.write(&self.piece, last, &mut self.sink)?,
-        }
-        self.piece.clear();
-        Ok(())
-    }
 }
 
 impl<W: Write> Write for Encoder<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.piece.len() == self.piece_len && !bytes.is_empty() {
-            self.compress_piece(false)?;
-        }
-        let len = bytes.len().min(self.piece_len - self.piece.len());
-        self.piece.extend_from_slice(&bytes[..len]);
-        Ok(len)
+        self.compressor.write(bytes, &mut self.sink).map(|()| bytes.len())
     }
 
     /// Flushes the sink alone, because flushing the compressor would change its output.

@@ -1,6 +1,7 @@
 //! Compression: Hadoop's six [`Codec`]s, and the wider set of [`FileCodec`]s that whole files use.
 //!
 //! [`FileDecoder`] reads a file in any of them, which [`Content`] recognises by its first bytes.
+//! [`ParallelEncoder`] writes one.
 
 mod block;
 mod block_signature;
@@ -11,6 +12,7 @@ mod file_codec;
 mod file_decoder;
 mod lz4_frame;
 mod memory;
+mod parallel;
 mod stream_reader;
 mod stream_writer;
 mod zstd_header;
@@ -22,12 +24,16 @@ use serde::{Deserialize, Serialize};
 
 pub use content::{Content, HEAD_LEN};
 pub use decoder::Decoder;
-pub use encoder::Encoder;
+pub use encoder::{Compressor, Encoder};
 pub use file_codec::FileCodec;
 pub use file_decoder::FileDecoder;
 pub use memory::DecoderMemory;
+pub use parallel::ParallelEncoder;
 
 const DEFLATE_WINDOW_BITS: u8 = 15;
+/// zstd's window in segments. A merge holds one for each of its inputs, and in sorted records the
+/// matches are near anyway.
+const SEGMENT_WINDOW_LOG: u32 = 17;
 
 /// A way to compress a segment, a part of a SequenceFile or a whole file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -66,7 +72,7 @@ const ROWS: [Row; 6] = [
     row!("bzip2", "BZip2Codec", ".bz2", 7680, 3712),
     row!("snappy", "SnappyCodec", ".snappy", 576, 576),
     row!("lz4", "Lz4Codec", ".lz4", 576, 576),
-    row!("zstd", "ZStandardCodec", ".zst", 3840, 2816),
+    row!("zstd", "ZStandardCodec", ".zst", 3968, 2816),
 ];
 
 /// A subclass of `DefaultCodec` that adds nothing.
@@ -129,6 +135,14 @@ impl Codec {
     /// ours are. A larger zstd window or block buffer needs more.
     pub fn decoder_memory(self) -> usize {
         self.row().decoder_kib << 10
+    }
+
+    /// The most bytes that a decoder allocates for a stream of [`Compressor::for_segments`].
+    pub fn segment_decoder_memory(self) -> usize {
+        match self {
+            Self::Zstd => stream_reader::ZSTD_STATE + (1 << SEGMENT_WINDOW_LOG),
+            _ => self.decoder_memory(),
+        }
     }
 
     fn row(self) -> &'static Row {

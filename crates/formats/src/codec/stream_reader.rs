@@ -12,7 +12,7 @@ use super::zstd_header::{self, FrameHeader};
 use super::{Codec, DEFLATE_WINDOW_BITS, DecoderMemory, FileCodec, Step};
 
 /// What a zstd decoder holds besides its window: its tables and three blocks.
-pub(super) const ZSTD_STATE: usize = 768 << 10;
+pub(super) const ZSTD_STATE: usize = 576 << 10;
 const ZSTD_LARGEST_WINDOW_LOG: u32 = if usize::BITS == 64 { 31 } else { 30 };
 /// What an xz decoder holds besides its window.
 const XZ_STATE: usize = 128 << 10;
@@ -64,6 +64,12 @@ impl StreamReader {
                 return Err(self.codec.truncated());
             }
         }
+    }
+
+    /// Makes it as good as new, but keeps its buffers.
+    pub(super) fn reset(&mut self) -> io::Result<()> {
+        self.place = Place::Start;
+        self.decompressor.reset(self.codec)
     }
 
     /// Gets ready for the next stream. False if the source has ended after one.

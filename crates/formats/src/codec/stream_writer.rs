@@ -1,30 +1,49 @@
 //! Compresses with the codecs that frame themselves: zlib, gzip, bzip2 and zstd.
 
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 
-use zstd::stream::raw::{self, InBuffer, Operation, OutBuffer};
+use zstd::zstd_safe::zstd_sys::ZSTD_EndDirective::{ZSTD_e_continue, ZSTD_e_end};
+use zstd::zstd_safe::{self, CCtx, CParameter, InBuffer, OutBuffer};
 
 use super::{Codec, DEFLATE_WINDOW_BITS, Step};
 
-const ZSTD_LEVEL: i32 = 3;
+pub(super) const ZSTD_LEVEL: i32 = 3;
 
-/// How much input a compressor gets at a time, and how much output it gives.
-pub(super) const CHUNK_LEN: usize = 32 << 10;
+/// How much output a library gives at a time.
+const OUT_LEN: usize = 32 << 10;
 
-enum Compressor {
-    Deflate(flate2::Compress),
-    Bzip2(bzip2::Compress),
-    Zstd(raw::Encoder<'static>),
+/// How much input a library gets at a time. zstd sizes its tables to a stream that comes at once.
+pub(super) fn piece_len(codec: Codec) -> usize {
+    if codec == Codec::Zstd { 128 << 10 } else { 32 << 10 }
 }
 
-impl Compressor {
-    fn new(codec: Codec) -> io::Result<Self> {
+pub(super) fn zstd_error(code: zstd_safe::ErrorCode) -> io::Error {
+    io::Error::other(format!("zstd cannot compress: {}", zstd_safe::get_error_name(code)))
+}
+
+enum Library {
+    Deflate(flate2::Compress),
+    Bzip2(bzip2::Compress),
+    Zstd(CCtx<'static>),
+}
+
+impl Library {
+    fn new(codec: Codec, zstd_window_log: Option<u32>) -> io::Result<Self> {
         let level = flate2::Compression::default();
         Ok(match codec {
             Codec::Zlib => Self::Deflate(flate2::Compress::new(level, true)),
             Codec::Gzip => Self::Deflate(flate2::Compress::new_gzip(level, DEFLATE_WINDOW_BITS)),
             Codec::Bzip2 => Self::Bzip2(bzip2::Compress::new(bzip2::Compression::best(), 0)),
-            _ => Self::Zstd(raw::Encoder::new(ZSTD_LEVEL)?),
+            _ => {
+                let mut context = CCtx::try_create().ok_or(ErrorKind::OutOfMemory)?;
+                let window = zstd_window_log.map(CParameter::WindowLog);
+                for parameter in
+                    window.into_iter().chain([CParameter::CompressionLevel(ZSTD_LEVEL)])
+                {
+                    context.set_parameter(parameter).map_err(zstd_error)?;
+                }
+                Self::Zstd(context)
+            }
         })
     }
 
@@ -45,11 +64,10 @@ impl Compressor {
             }
             Self::Zstd(state) => {
                 let (mut input, mut out) = (InBuffer::around(input), OutBuffer::around(out));
-                let ended = if last && input.src.is_empty() {
-                    state.finish(&mut out, false)? == 0
-                } else {
-                    state.run(&mut input, &mut out).map(|_| false)?
-                };
+                let action = if last { ZSTD_e_end } else { ZSTD_e_continue };
+                let left =
+                    state.compress_stream2(&mut out, &mut input, action).map_err(zstd_error)?;
+                let ended = last && left == 0;
                 Ok(Step { consumed: input.pos(), produced: out.pos(), ended })
             }
         }
@@ -58,14 +76,15 @@ impl Compressor {
 
 pub(super) struct StreamWriter {
     /// `None` between bzip2 streams, since that library cannot be reset.
-    compressor: Option<Compressor>,
+    library: Option<Library>,
     codec: Codec,
+    zstd_window_log: Option<u32>,
     out: Box<[u8]>,
 }
 
 impl StreamWriter {
-    pub(super) fn new(codec: Codec) -> Self {
-        Self { compressor: None, codec, out: vec![0; CHUNK_LEN].into() }
+    pub(super) fn new(codec: Codec, zstd_window_log: Option<u32>) -> Self {
+        Self { library: None, codec, zstd_window_log, out: vec![0; OUT_LEN].into() }
     }
 
     /// Compresses `input`. After the `last` of one stream, the next call starts another.
@@ -75,12 +94,12 @@ impl StreamWriter {
         last: bool,
         sink: &mut impl Write,
     ) -> io::Result<()> {
-        let compressor = match &mut self.compressor {
-            Some(compressor) => compressor,
-            none => none.insert(Compressor::new(self.codec)?),
+        let library = match &mut self.library {
+            Some(library) => library,
+            none => none.insert(Library::new(self.codec, self.zstd_window_log)?),
         };
         loop {
-            let step = compressor.step(input, &mut self.out, last)?;
+            let step = library.step(input, &mut self.out, last)?;
             input = &input[step.consumed..];
             sink.write_all(&self.out[..step.produced])?;
             if step.ended {
@@ -89,10 +108,10 @@ impl StreamWriter {
                 return Ok(());
             }
         }
-        match compressor {
-            Compressor::Deflate(state) => state.reset(),
-            Compressor::Bzip2(_) => self.compressor = None,
-            Compressor::Zstd(state) => state.reinit()?,
+        match library {
+            Library::Deflate(state) => state.reset(),
+            Library::Bzip2(_) => self.library = None,
+            Library::Zstd(_) => {}
         }
         Ok(())
     }

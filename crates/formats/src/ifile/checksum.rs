@@ -68,13 +68,15 @@ fn cut_short() -> io::Error {
 /// The records and end marker of a segment, decompressed. The read that takes the last of them
 /// fails if the CRC or a length does not match.
 pub struct Body<R: Read> {
-    source: Source<R>,
+    bytes: BodyBytes<R>,
     left: u64,
 }
 
-enum Source<R: Read> {
+enum BodyBytes<R: Read> {
     Plain(Stored<R>),
-    Compressed(Box<Decoder<BufReader<Stored<R>>>>),
+    Compressed(Codec, Box<Decoder<BufReader<Stored<R>>>>),
+    /// Decompressed and checked already.
+    Decoded(io::Cursor<Vec<u8>>),
 }
 
 impl<R: Read> Body<R> {
@@ -83,11 +85,33 @@ impl<R: Read> Body<R> {
         if len.raw < 2 || codec.is_none() && len.raw != stored.left {
             return Err(invalid(format!("{} stored bytes cannot hold {}", len.part, len.raw)));
         }
-        let source = match codec {
-            None => Source::Plain(stored),
-            Some(codec) => Source::Compressed(Box::new(codec.decoder(BufReader::new(stored))?)),
+        let bytes = match codec {
+            None => BodyBytes::Plain(stored),
+            Some(codec) => {
+                let decoder = Decoder::reusing_spare(codec, BufReader::new(stored))?;
+                BodyBytes::Compressed(codec, decoder.into())
+            }
         };
-        Ok(Self { source, left: len.raw })
+        Ok(Self { bytes, left: len.raw })
+    }
+
+    /// Reads all of it into memory, which frees its decoder and its source.
+    pub(super) fn decoded(mut self) -> io::Result<Self> {
+        let mut plain = vec![0; self.left as usize];
+        self.read_exact(&mut plain)?;
+        Ok(Self { left: plain.len() as u64, bytes: BodyBytes::Decoded(io::Cursor::new(plain)) })
+    }
+
+    /// Checks that a decoder has no more to give, and recycles it.
+    fn finish(&mut self) -> io::Result<()> {
+        let finished = std::mem::replace(&mut self.bytes, BodyBytes::Decoded(Default::default()));
+        let BodyBytes::Compressed(codec, mut decoder) = finished else { return Ok(()) };
+        if decoder.read(&mut [0])? != 0 {
+            return Err(invalid("the segment is longer than its stated length"));
+        }
+        // The CRC is checked at the last stored byte, which a codec may not need.
+        io::copy(decoder.get_mut(), &mut io::sink())?;
+        decoder.recycle(codec)
     }
 
     /// How many bytes are still to come.
@@ -102,22 +126,15 @@ impl<R: Read> Read for Body<R> {
         if wanted == 0 {
             return Ok(0);
         }
-        let len = match &mut self.source {
-            Source::Plain(stored) => stored.read(&mut buffer[..wanted])?,
-            Source::Compressed(decoder) => {
-                let len = decoder.read(&mut buffer[..wanted])?;
-                if len as u64 == self.left {
-                    if decoder.read(&mut [0])? != 0 {
-                        return Err(invalid("the segment is longer than its stated length"));
-                    }
-                    // The CRC is checked at the last stored byte, which a codec may not need.
-                    io::copy(decoder.get_mut(), &mut io::sink())?;
-                }
-                len
-            }
+        let len = match &mut self.bytes {
+            BodyBytes::Plain(stored) => stored.read(&mut buffer[..wanted])?,
+            BodyBytes::Compressed(_, decoder) => decoder.read(&mut buffer[..wanted])?,
+            BodyBytes::Decoded(plain) => plain.read(&mut buffer[..wanted])?,
         };
         if len == 0 {
             return Err(cut_short());
+        } else if len as u64 == self.left {
+            self.finish()?;
         }
         self.left -= len as u64;
         Ok(len)

@@ -13,7 +13,7 @@ mod writer;
 
 pub use checksum::{Body, Stored};
 pub use measure::measure;
-pub use reader::{Block, SegmentReader, Visit};
+pub use reader::{Block, SegmentReader, Visit, decoding_memory};
 pub use record::{Located, RecordTypes};
 pub use writer::{SegmentLen, SegmentWriter};
 

@@ -84,6 +84,12 @@ pub trait Visit: FnMut(&[u8], Located) -> io::Result<ControlFlow<()>> {}
 
 impl<F: FnMut(&[u8], Located) -> io::Result<ControlFlow<()>>> Visit for F {}
 
+/// What a [`SegmentReader`] holds because of `codec`. A segment that is smaller than a decoder is
+/// decompressed at once, so that a merge of many small segments needs only one decoder.
+pub fn decoding_memory(len: SegmentLen, codec: Option<Codec>) -> usize {
+    codec.map_or(0, |codec| len.raw.min(codec.segment_decoder_memory() as u64) as usize)
+}
+
 /// Reads one segment. Its CRC is checked before its last block is handed out.
 pub struct SegmentReader<R: Read> {
     body: Body<R>,
@@ -101,7 +107,10 @@ impl<R: Read> SegmentReader<R> {
         codec: Option<Codec>,
         record_limit: usize,
     ) -> io::Result<Self> {
-        let body = Body::new(source, len, codec)?;
+        let mut body = Body::new(source, len, codec)?;
+        if codec.is_some() && decoding_memory(len, codec) as u64 == len.raw {
+            body = body.decoded()?;
+        }
         Ok(Self { body, carried: Vec::new(), record_limit, finished: false })
     }
 

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{CHECKSUM_LEN, END_MARKER, RecordTypes};
-use crate::codec::{Codec, Encoder};
+use crate::codec::Compressor;
 
 /// The two lengths of a segment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,28 +32,21 @@ pub struct SegmentWriter<'a, W: Write> {
     buffer: &'a mut [u8],
     filled: usize,
     raw_len: u64,
-    target: Target<W>,
-}
-
-enum Target<W: Write> {
-    Plain(Summed<W>),
-    Compressed(Box<Encoder<Summed<W>>>),
+    compressor: Option<&'a mut Compressor>,
+    out: Summed<W>,
 }
 
 impl<'a, W: Write> SegmentWriter<'a, W> {
-    /// `buffer` may have any size; it is the caller's so that it can serve many segments.
+    /// `buffer` may have any size. It and the compressor are the caller's, so that they can serve
+    /// many segments.
     pub fn new(
         out: W,
         types: RecordTypes,
-        codec: Option<Codec>,
+        compressor: Option<&'a mut Compressor>,
         buffer: &'a mut [u8],
-    ) -> io::Result<Self> {
-        let summed = Summed { out, crc: crc32fast::Hasher::new(), len: 0 };
-        let target = match codec {
-            None => Target::Plain(summed),
-            Some(codec) => Target::Compressed(Box::new(codec.encoder(summed)?)),
-        };
-        Ok(Self { types, buffer, filled: 0, raw_len: 0, target })
+    ) -> Self {
+        let out = Summed { out, crc: crc32fast::Hasher::new(), len: 0 };
+        Self { types, buffer, filled: 0, raw_len: 0, compressor, out }
     }
 
     /// Appends a record, given as payloads.
@@ -88,10 +81,10 @@ impl<'a, W: Write> SegmentWriter<'a, W> {
     pub fn finish(mut self) -> io::Result<SegmentLen> {
         self.drain()?;
         self.write(&END_MARKER)?;
-        let mut summed = match self.target {
-            Target::Plain(summed) => summed,
-            Target::Compressed(encoder) => encoder.finish()?,
-        };
+        let mut summed = self.out;
+        if let Some(compressor) = self.compressor {
+            compressor.end_stream(&mut summed)?;
+        }
         summed.out.write_all(&summed.crc.finalize().to_be_bytes())?;
         Ok(SegmentLen { raw: self.raw_len, part: summed.len + CHECKSUM_LEN })
     }
@@ -119,9 +112,9 @@ impl<'a, W: Write> SegmentWriter<'a, W> {
 
     fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.raw_len += bytes.len() as u64;
-        match &mut self.target {
-            Target::Plain(summed) => summed.write_all(bytes),
-            Target::Compressed(encoder) => encoder.write_all(bytes),
+        match &mut self.compressor {
+            None => self.out.write_all(bytes),
+            Some(compressor) => compressor.write(bytes, &mut self.out),
         }
     }
 }
@@ -141,7 +134,7 @@ impl<W: Write> Write for Summed<W> {
         Ok(len)
     }
 
-    /// Codecs flush as they finish, which must not cost a system call for each small segment.
+    /// The caller flushes, once for many segments.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }

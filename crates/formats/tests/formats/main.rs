@@ -4,6 +4,7 @@ mod bzip2_split;
 mod codec;
 mod content;
 mod map_output;
+mod parallel;
 mod seqfile;
 mod vectors;
 mod writable;

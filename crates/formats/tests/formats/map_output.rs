@@ -1,6 +1,7 @@
 use std::io::{BufReader, ErrorKind};
 
 use fastrand::Rng;
+use overhand_formats::codec::Compressor;
 use overhand_formats::ifile::{self, Block, RecordTypes, SegmentLen, SegmentReader, SegmentWriter};
 use overhand_formats::{Codec, IndexEntry, index};
 
@@ -25,7 +26,8 @@ fn write(
     records: &Records,
 ) -> SegmentLen {
     let mut buffer = [0; 256];
-    let mut writer = SegmentWriter::new(file, types, codec, &mut buffer).unwrap();
+    let mut compressor = codec.map(Compressor::for_segments);
+    let mut writer = SegmentWriter::new(file, types, compressor.as_mut(), &mut buffer);
     for (key, value) in records {
         writer
             .append(types.key.payload(key).unwrap(), types.value.payload(value).unwrap())
@@ -115,4 +117,29 @@ fn a_damaged_index_is_refused() {
     assert!(index::decode(&clean[..55]).unwrap_err().to_string().contains("7 bytes at offset 48"));
     let negative = index::encode(&[entry, IndexEntry { start: u64::MAX, ..entry }]);
     assert!(index::decode(&negative).unwrap_err().to_string().contains("offset 24 is negative"));
+}
+
+#[test]
+fn segments_of_any_size_share_a_compressor_and_a_decoder() {
+    let mut rng = fastrand::Rng::with_seed(11);
+    for codec in Codec::ALL {
+        let (mut compressor, mut buffer) = (Compressor::for_segments(codec), [0; 256]);
+        // Below and above the size up to which a segment is decompressed at once.
+        for records in [3, 0, codec.segment_decoder_memory() / 100_000 + 1, 1, 0] {
+            let value =
+                crate::sample_text(&mut rng, 100).repeat(if records == 3 { 1 } else { 1000 });
+            let mut segment = Vec::new();
+            let mut writer = SegmentWriter::new(
+                &mut segment,
+                RecordTypes::TEXT,
+                Some(&mut compressor),
+                &mut buffer,
+            );
+            (0..records).for_each(|_| writer.append(b"key", &value).unwrap());
+            let len = writer.finish().unwrap();
+            let read = read(&segment, len, Some(codec)).unwrap();
+            assert_eq!(read.len(), records, "{codec:?}");
+            assert!(read.iter().all(|(_, stored)| stored.ends_with(&value)));
+        }
+    }
 }

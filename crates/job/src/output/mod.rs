@@ -5,6 +5,7 @@ mod rows;
 
 use std::sync::Arc;
 
+use overhand_formats::codec::{FileCodec, ParallelEncoder};
 use overhand_formats::seqfile::Compression;
 use overhand_formats::{Codec, Writable};
 
@@ -20,7 +21,7 @@ pub enum OutputFormat {
     /// A row of bytes for each record.
     Rows {
         format: Arc<dyn RowFormat>,
-        codec: Option<Codec>,
+        codec: Option<FileCodec>,
     },
     Sequence {
         types: (Writable, Writable),
@@ -39,7 +40,7 @@ impl OutputFormat {
 
     /// Rows of any format, with the codec of `settings`.
     pub fn rows(format: impl RowFormat + 'static, settings: &Settings) -> Self {
-        Self::Rows { format: Arc::new(format), codec: codec(settings) }
+        Self::Rows { format: Arc::new(format), codec: codec(settings).map(FileCodec::from) }
     }
 
     /// Hadoop's `SequenceFileOutputFormat`, compressed as `settings` say.
@@ -70,11 +71,13 @@ impl OutputFormat {
         }
     }
 
-    /// About the most that a [`PartWriter`] holds, besides copies of its largest record.
+    /// About the most that a [`PartWriter`] holds for each of its threads, besides copies of its largest record.
     pub fn writer_memory(&self) -> usize {
         let encoder = |codec: Option<Codec>| codec.map_or(0, Codec::encoder_memory);
         match *self {
-            Self::Rows { codec, .. } => 2 * part::BUFFER_LEN + encoder(codec),
+            Self::Rows { codec, .. } => {
+                2 * part::BUFFER_LEN + codec.map_or(0, ParallelEncoder::memory_per_thread)
+            }
             Self::Sequence { compression: Compression::Block(codec), block_size, .. } => {
                 part::BUFFER_LEN + codec.encoder_memory() + 3 * block_size
             }

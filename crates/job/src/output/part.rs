@@ -3,7 +3,8 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use overhand_formats::{Encoder, seqfile};
+use overhand_formats::codec::ParallelEncoder;
+use overhand_formats::seqfile;
 use overhand_shuffle::{Disk, Error, FileWriter, Result, Sink};
 
 use super::OutputFormat;
@@ -29,6 +30,7 @@ pub struct PartWriter {
     disk: Disk,
     path: PathBuf,
     lazy: bool,
+    threads: usize,
     /// Rows that are not written yet.
     rows: Vec<u8>,
     /// Made when there is something to write.
@@ -43,7 +45,12 @@ impl PartWriter {
         let mut path = path.to_owned();
         path.as_mut_os_string().push(format.extension());
         let (format, disk) = (format.clone(), disk.clone());
-        Self { format, disk, path, lazy, rows: Vec::new(), stream: None, records: 0 }
+        Self { format, disk, path, lazy, threads: 1, rows: Vec::new(), stream: None, records: 0 }
+    }
+
+    /// Lets it compress rows on this many threads. The bytes stay the same.
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
     }
 
     /// Writes rows that the format's [`RowFormat`](super::RowFormat) has made elsewhere. Give their
@@ -125,9 +132,9 @@ impl PartWriter {
         let file = PartFile { file: self.disk.create(&self.path)?, bytes: 0 };
         let buffered = |file| BufWriter::with_capacity(BUFFER_LEN, file);
         let stream = match self.format {
-            OutputFormat::Rows { codec: Some(codec), .. } => {
-                codec.encoder(buffered(file)).map(|encoder| Stream::Compressed(encoder.into()))
-            }
+            OutputFormat::Rows { codec: Some(codec), .. } => Ok(Stream::Compressed(
+                ParallelEncoder::new(codec, buffered(file), self.threads).into(),
+            )),
             OutputFormat::Sequence { types, compression, block_size } => {
                 let header =
                     seqfile::Header::new(types.0, types.1, compression, sync_bytes(first_record));
@@ -173,7 +180,7 @@ fn sync_bytes(first_record: &[&[u8]]) -> [u8; 16] {
 
 enum Stream {
     Plain(PartFile),
-    Compressed(Box<Encoder<BufWriter<PartFile>>>),
+    Compressed(Box<ParallelEncoder<BufWriter<PartFile>>>),
     Sequence(Box<seqfile::Writer<BufWriter<PartFile>>>),
 }
 

@@ -87,6 +87,21 @@ impl Task {
         &self.0.shared.shares
     }
 
+    /// How many threads may compress this task's output, if each takes `memory` and every slot has
+    /// that much for its writer.
+    pub fn encoder_threads(&self, memory: usize) -> usize {
+        let shares = self.shares();
+        if self.is_alone() {
+            1
+        } else if self.is_map() {
+            // A map that writes output sorts nothing, so the memory of its ring is free.
+            let idle_slots = shares.slots / self.plan().splits.len().max(1);
+            idle_slots.clamp(1, 1 + shares.ring / memory.max(1))
+        } else {
+            shares.reducer_threads()
+        }
+    }
+
     /// Raised when the job is cancelled, and when this attempt is no longer wanted.
     pub fn cancel(&self) -> &Cancel {
         &self.0.cancel

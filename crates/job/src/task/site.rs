@@ -161,7 +161,9 @@ impl<'a> Site<'a> {
         };
         let path = task.output_dir()?.join(format!("part-{side}{:05}", task.partition()));
         let output = &self.job.output;
-        let mut part = PartWriter::new(&output.format, &self.control().disk, &path, output.lazy);
+        let threads = task.encoder_threads(output.format.writer_memory());
+        let mut part = PartWriter::new(&output.format, &self.control().disk, &path, output.lazy)
+            .with_threads(threads);
         fill(&mut part)?;
         let written = part.finish()?;
         task.count(Counter::BytesWritten, written.bytes);

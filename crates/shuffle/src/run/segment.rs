@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use overhand_formats::codec::Compressor;
 use overhand_formats::ifile::{RecordTypes, SegmentLen, SegmentWriter, Stored};
 use overhand_formats::{Codec, Writable};
 
@@ -36,8 +37,9 @@ pub(crate) fn empty_segment(codec: Option<Codec>) -> &'static [u8] {
     static SEGMENTS: [OnceLock<Vec<u8>>; Codec::ALL.len() + 1] = [const { OnceLock::new() }; _];
     SEGMENTS[codec.map_or(0, |codec| codec as usize + 1)].get_or_init(|| {
         let mut bytes = Vec::new();
-        SegmentWriter::new(&mut bytes, RecordTypes::TEXT, codec, &mut [])
-            .and_then(SegmentWriter::finish)
+        let mut compressor = codec.map(Compressor::for_segments);
+        SegmentWriter::new(&mut bytes, RecordTypes::TEXT, compressor.as_mut(), &mut [])
+            .finish()
             .expect("writing to memory cannot fail");
         bytes
     })

@@ -4,6 +4,7 @@ use std::io::{BufWriter, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
+use overhand_formats::codec::Compressor;
 use overhand_formats::ifile::{RecordTypes, SegmentLen, SegmentWriter};
 use overhand_formats::{Codec, IndexEntry};
 
@@ -19,6 +20,7 @@ pub(crate) struct RunWriter<'a> {
     began_on_disk: bool,
     types: RecordTypes,
     buffer: Vec<u8>,
+    compressor: Option<Compressor>,
     entries: Vec<(u32, IndexEntry)>,
     len: u64,
     records: u64,
@@ -51,6 +53,7 @@ impl<'a> RunWriter<'a> {
             began_on_disk,
             types: shuffle.types,
             buffer: vec![0; buffer_len],
+            compressor: shuffle.codec.filter(|_| began_on_disk).map(Compressor::for_segments),
             entries: Vec::new(),
             len: 0,
             records: 0,
@@ -65,9 +68,12 @@ impl<'a> RunWriter<'a> {
         fill: impl FnOnce(&mut SegmentSink) -> Result<()>,
     ) -> Result<()> {
         self.skip_to(partition)?;
-        let codec = self.codec();
-        let writer = SegmentWriter::new(&mut self.out, self.types, codec, &mut self.buffer)
-            .map_err(Error::from_io)?;
+        let writer = SegmentWriter::new(
+            &mut self.out,
+            self.types,
+            self.compressor.as_mut(),
+            &mut self.buffer,
+        );
         let mut sink = SegmentSink { writer, records: 0, longest_record: self.longest_record };
         fill(&mut sink)?;
         self.records += sink.records;

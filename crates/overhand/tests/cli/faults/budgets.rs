@@ -7,7 +7,7 @@ const CAT: &str = "-mapper cat -reducer cat";
 
 /// Runs a job with a budget of 32 MiB, which it must keep.
 #[track_caller]
-fn within_budget(sandbox: &Sandbox, options: &str) -> Ran {
+pub(super) fn within_budget(sandbox: &Sandbox, options: &str) -> Ran {
     // A child's peak starts from its parent's, so that parent must be a small one.
     let measure = "exec python3 -c 'import resource, subprocess, sys; code = subprocess.call(sys.argv[1:]); \
                    print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(code)'";

@@ -1,6 +1,7 @@
 //! What `docs/guarantees.md` promises, seen from outside the process.
 
 mod budgets;
+mod codecs;
 mod endings;
 mod resume;
 

@@ -1,0 +1,75 @@
+//! Encoders and decoders are inside the budget.
+
+use std::io::Write;
+
+use overhand_formats::Codec;
+use overhand_formats::codec::{DecoderMemory, FileDecoder};
+
+use super::budgets::within_budget;
+use super::*;
+
+const NATIVE: &str = "-inputformat KeyValueTextInputFormat";
+
+/// A zstd frame that asks for a window of 2^`log` bytes, as `zstd --long` writes.
+fn zstd_with_window(log: u8, text: &str) -> Vec<u8> {
+    let mut encoder = Codec::Zstd.encoder(Vec::new()).unwrap();
+    encoder.write_all(text.as_bytes()).unwrap();
+    let mut frame = encoder.finish().unwrap();
+    assert_eq!(frame[4], 0, "the window's descriptor comes next");
+    frame[5] = (log - 10) << 3;
+    frame
+}
+
+#[test]
+fn long_windows_take_turns_and_one_that_cannot_fit_is_refused() {
+    let (sandbox, lines) = (Sandbox::new(), shuffled_lines(0..18_000, 1000));
+    let file = zstd_with_window(24, &lines);
+    (0..5).for_each(|n| sandbox.write(&format!("in/{n}"), &file));
+    let options = format!("-D overhand.threads=16 {NATIVE} -numReduceTasks 0");
+    within_budget(&sandbox, &options).ok();
+    assert!(sandbox.take_output() == lines.repeat(5));
+
+    sandbox.write("in/0", zstd_with_window(27, &lines.repeat(4)));
+    within_budget(&sandbox, &options).fails_with("needs 129 MiB").fails_with("overhand.memory");
+}
+
+#[test]
+fn many_small_compressed_segments_are_merged_in_one_pass() {
+    let (sandbox, lines) = (Sandbox::new(), shuffled_lines(0..6000, 100));
+    let files = lines.as_bytes().chunks(lines.len() / 30).enumerate();
+    files.for_each(|(n, text)| sandbox.write(&format!("in/{n:02}"), text));
+    for codec in ["default", "zstd"] {
+        // With this transport, and no memory for fetched outputs, reducers merge from disk.
+        let options = format!(
+            "-D overhand.threads=4 -D overhand.shuffle.transport=files \
+             -D mapreduce.reduce.shuffle.input.buffer.percent=0 -D mapreduce.task.io.sort.factor=100 \
+             -D mapreduce.map.output.compress=true -D mapreduce.map.output.compress.codec={codec} \
+             {NATIVE} -numReduceTasks 20"
+        );
+        let ran = within_budget(&sandbox, &options).ok();
+        assert!(sorted(&sandbox.take_output()) == sorted(&lines));
+        // Each record is written once by its map, and read once by its reducer.
+        assert_eq!(counter(&ran, "Spilled Records"), 2 * 6000, "{codec}");
+    }
+}
+
+#[test]
+fn compressed_output_is_the_same_on_any_number_of_threads() {
+    let (sandbox, lines) = (Sandbox::new(), sorted(&shuffled_lines(0..14_000, 1000)));
+    sandbox.write("in/a", &lines);
+    for (codec, name) in [("gzip", "part-00000.gz"), ("zstd", "part-00000.zst")] {
+        let parts = [(1, 1), (16, 1), (16, 0)].map(|(threads, reducers)| {
+            let options = format!(
+                "-D overhand.threads={threads} -D mapred.min.split.size=1g -D mapred.output.compress=true \
+                 -D mapred.output.compression.codec={codec} {NATIVE} -numReduceTasks {reducers}"
+            );
+            within_budget(&sandbox, &options).ok();
+            let part = fs::read(sandbox.path("out").join(name)).unwrap();
+            fs::remove_dir_all(sandbox.path("out")).unwrap();
+            part
+        });
+        assert!(parts[0] == parts[1] && parts[0] == parts[2], "{codec}");
+        let decoder = FileDecoder::open(&parts[0][..], name.as_ref(), DecoderMemory::default());
+        assert!(std::io::read_to_string(decoder.unwrap()).unwrap() == lines);
+    }
+}
