@@ -10,7 +10,7 @@ use overhand_job::{
     Attempt, Counter, Counters, Manifest, MapDestination, Plan, ReduceSource, Site, Staging, Task,
 };
 use overhand_shuffle::{MergeManager, Result, Run};
-use overhand_transport::fetch::{self, Copied, FetchRules, Source, Tracker};
+use overhand_transport::fetch::{self, Copied, FetchRules, SegmentSource, Tracker};
 use overhand_transport::{Files, OutputFiles};
 
 use crate::rules::fetch_rules;
@@ -124,7 +124,7 @@ impl<'a> Exchange<'a> {
             // A fetcher may yet ask for an output that has been discarded, and will not find it.
             let gone = |map| OutputFiles::in_folder(plan.id.attempt(map));
             let locate = |map| self.files(map).unwrap_or_else(|| gone(map));
-            let source: &dyn Source = match &self.route {
+            let source: &dyn SegmentSource = match &self.route {
                 #[cfg(feature = "cluster")]
                 Route::Http(endpoint) => &endpoint.client(plan, task.partition()),
                 _ => &Files { disk, partition: task.partition(), locate: &locate },

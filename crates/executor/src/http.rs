@@ -10,13 +10,13 @@ use overhand_transport::http::{Client, JobId, Secret, Server, ServerConfig, Time
 /// One process's part in a shuffle over HTTP.
 pub(crate) struct Endpoint {
     pub server: Server,
-    /// `name:port`, as fetchers are told it.
+    /// The server's `name:port`, as fetchers are told it.
     pub host: String,
     secret: Secret,
 }
 
 impl Endpoint {
-    /// For a job that stays on this machine.
+    /// An endpoint for a job that stays on this machine.
     pub fn on_loopback(site: &Site) -> Result<Self> {
         let loopback = Ipv4Addr::LOCALHOST;
         let name = site.plan().settings.value(&keys::SHUFFLE_HOST);
@@ -40,7 +40,7 @@ fn job_id(plan: &Plan) -> JobId {
 }
 
 pub fn timeouts(settings: &Settings) -> Timeouts {
-    // To Hadoop 0 is for ever, which no fetch of ours waits.
+    // To Hadoop a timeout of 0 means none. No fetch of ours waits for ever, so 0 is the default.
     let millis = |key| settings.value(key).filter(|&millis| millis > 0).map(Duration::from_millis);
     let default = Timeouts::default();
     Timeouts {

@@ -1,6 +1,7 @@
 //! Runs the tasks of overhand's jobs on threads, Slurm or YARN. An executor decides which task
 //! runs where, and never sees a record. `lifecycle` has the steps that all of them share.
 
+mod cluster_worker;
 mod diagnostics;
 mod exchange;
 mod finished;

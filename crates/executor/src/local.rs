@@ -7,8 +7,9 @@ use overhand_job::{Control, Job, Placement, Plan, Reused, Side, Site, Staging};
 use overhand_shuffle::Result;
 
 use crate::exchange::{Exchange, Route};
+use crate::finished::Done;
 use crate::lifecycle::Executor;
-use crate::schedule::{Done, Schedule};
+use crate::schedule::Schedule;
 use crate::{folders, threads};
 
 pub(crate) struct Local;

@@ -7,7 +7,7 @@ use overhand_job::keys;
 use overhand_transport::fetch::{FetchRules, Reconnect};
 use overhand_transport::{Rules, SlotPolicy};
 
-/// With no network between them, a fetcher gains nothing by leaving its server alone for long.
+/// The longest pause after a failed fetch from a server in the same process.
 const LOCAL_MAX_PENALTY: Duration = Duration::from_millis(200);
 
 pub fn rules(settings: &Settings) -> Rules {

@@ -7,8 +7,7 @@ use overhand_job::{Attempt, Counter, Counters, Manifest, Plan, Side};
 use overhand_shuffle::{Error, ErrorKind, Result};
 use overhand_transport::{Action, Coordinator, Verdict};
 
-pub(crate) use crate::finished::Done;
-use crate::finished::Finished;
+use crate::finished::{Done, Finished};
 use crate::rules::rules;
 use crate::runner::TaskUpdate;
 

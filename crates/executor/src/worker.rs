@@ -8,18 +8,15 @@ use std::{env, process};
 use overhand_job::{Job, Plan};
 use overhand_shuffle::Result;
 
-/// `PID:ORDERS` makes that one process a worker, and not the scripts that inherit the variable.
-/// It cannot be an argument, as a user's program has its own.
+use crate::cluster_worker::ClusterWorker;
+
+/// Holds `PID:yarn`, or `PID:` and the path of a Slurm work order. The process id keeps scripts that
+/// inherit the variable from becoming workers. An argument would clash with a user's program's own.
 const VARIABLE: &str = "OVERHAND_WORKER";
 
-/// Every program that can submit a job asks for this first. If there is one, it builds the job
-/// from its plan, runs it, and exits.
-pub struct Worker(Box<dyn Duty>);
-
-pub(crate) trait Duty: Send {
-    fn plan(&self) -> &Plan;
-    fn run(self: Box<Self>, job: &Job) -> Result<()>;
-}
+/// A program that can submit jobs starts by calling [`Worker::from_env`]. If that gives a worker,
+/// the program builds the job from the worker's plan, runs it, and exits.
+pub struct Worker(Box<dyn ClusterWorker>);
 
 static PUT_BACK: Mutex<Option<Worker>> = Mutex::new(None);
 
@@ -30,14 +27,14 @@ impl Worker {
             return Ok(Some(worker));
         }
         let value = env::var_os(VARIABLE).unwrap_or_default();
-        let orders = value.as_bytes().strip_prefix(format!("{}:", process::id()).as_bytes());
-        match orders.map(OsStr::from_bytes) {
+        let work = value.as_bytes().strip_prefix(format!("{}:", process::id()).as_bytes());
+        match work.map(OsStr::from_bytes) {
             #[cfg(feature = "cluster")]
-            Some(orders) if orders == "yarn" => {
-                Ok(Some(Self(Box::new(crate::yarn::Worker::connect()?))))
+            Some(work) if work == "yarn" => {
+                Ok(Some(Self(Box::new(crate::yarn::YarnWorker::connect()?))))
             }
             #[cfg(feature = "cluster")]
-            Some(orders) => Ok(Some(Self(Box::new(crate::slurm::Worker::new(orders.as_ref())?)))),
+            Some(work) => Ok(Some(Self(Box::new(crate::slurm::SlurmWorker::new(work.as_ref())?)))),
             _ => Ok(None),
         }
     }
@@ -55,17 +52,4 @@ impl Worker {
     pub fn run(self, job: &Job) -> Result<()> {
         self.0.run(job)
     }
-}
-
-/// A flag that a cluster raises with a signal, so that a worker can still end its scripts.
-#[cfg(feature = "cluster")]
-pub(crate) fn cancel_on_signals() -> Result<overhand_shuffle::Cancel> {
-    use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
-
-    let raised = std::sync::Arc::<std::sync::atomic::AtomicBool>::default();
-    // With a handler, passing `ulimit -f` fails the write, whose error names the file.
-    for (signal, flag) in [(SIGINT, &raised), (SIGTERM, &raised), (SIGXFSZ, &Default::default())] {
-        signal_hook::flag::register(signal, flag.clone()).map_err(overhand_shuffle::Error::user)?;
-    }
-    Ok(raised.into())
 }

@@ -10,12 +10,12 @@ use crate::{Attempt, Completion, CompletionLog, Side, SlotPolicy};
 #[derive(Clone, Copy, Debug)]
 pub struct Rules {
     pub slots: SlotPolicy,
-    /// Failures of one task that fail the job.
+    /// How many failures of one task fail the job.
     pub map_attempts: u32,
     pub reduce_attempts: u32,
-    /// A map runs again once it has this many reports of failed fetches...
+    /// How many reports of failed fetches a map needs before it runs again.
     pub reports_to_rerun: u32,
-    /// ...and they number this share of the reducers that are copying.
+    /// The share of the copying reducers that those reports must also number.
     pub share_to_rerun: f32,
 }
 
@@ -42,7 +42,7 @@ pub enum Action {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub enum Verdict {
-    /// Nothing: the news is stale, or not yet enough.
+    /// Nothing follows: the report is out of date, or there are too few like it.
     Noted,
     RunAgain,
     /// The task has used up its attempts, so the job has failed.
@@ -83,7 +83,8 @@ impl Coordinator {
         &self.log
     }
 
-    /// A map that is being run again may still be running: nobody needs it any more.
+    /// Whether every reducer is done, or every map if there are none. A rerun of a map may still be
+    /// running then, but nobody needs it.
     pub fn is_done(&self) -> bool {
         let last = if self.reduces.history.is_empty() { &self.maps } else { &self.reduces };
         last.waiting.is_empty() && last.running.is_empty()
@@ -109,7 +110,7 @@ impl Coordinator {
                 Some(Action::Start(attempt))
             }
             Move::Preempt => {
-                // The youngest has the least work to lose.
+                // The youngest reducer has the least work to lose.
                 let attempt = self.copying.pop()?;
                 self.stopping.insert(attempt);
                 Some(Action::Preempt(attempt))
@@ -117,7 +118,24 @@ impl Coordinator {
         }
     }
 
-    /// Also takes an attempt that an earlier run finished, if its task has not started.
+    /// The tasks that wait for an attempt, each with how many of its attempts may yet fail. It is
+    /// for an executor whose workers start attempts by themselves, and never calls [`Self::next`].
+    pub fn waiting(&self, side: Side) -> impl Iterator<Item = (u32, u32)> {
+        let tasks = if side == Side::Map { &self.maps } else { &self.reduces };
+        tasks.waiting.iter().map(|&Waiting { task, .. }| {
+            (task, tasks.max_failures.saturating_sub(tasks.history[task as usize].failures))
+        })
+    }
+
+    /// Counts an attempt that a worker started by itself as running, so that its end can be
+    /// reported. Returns false, and does nothing, unless its task is waiting.
+    pub fn adopt(&mut self, attempt: Attempt) -> bool {
+        let (tasks, task) = (self.tasks(attempt), attempt.task);
+        let mut remove = |is_first_try| tasks.waiting.remove(&Waiting { is_first_try, task });
+        (remove(true) || remove(false)) && tasks.running.insert(attempt)
+    }
+
+    /// Takes a running attempt, or one that an earlier run finished if its task has not started.
     pub fn map_succeeded(&mut self, attempt: Attempt, host: &str, run_time: Duration) {
         if self.maps.finish(attempt) {
             let host = host.to_owned();
@@ -126,7 +144,7 @@ impl Coordinator {
         }
     }
 
-    /// Also takes an attempt that an earlier run finished, if its task has not started.
+    /// Takes a running attempt, or one that an earlier run finished if its task has not started.
     pub fn reduce_succeeded(&mut self, attempt: Attempt) {
         self.forget(attempt);
         self.reduces.finish(attempt);
@@ -138,7 +156,11 @@ impl Coordinator {
     }
 
     pub fn failed(&mut self, attempt: Attempt) -> Verdict {
-        if self.killed(attempt) { self.tasks(attempt).blame(attempt.task) } else { Verdict::Noted }
+        if self.killed(attempt) {
+            self.tasks(attempt).count_failure(attempt.task)
+        } else {
+            Verdict::Noted
+        }
     }
 
     /// The attempt ended through no fault of its own. Returns whether it was running.
@@ -174,7 +196,7 @@ impl Coordinator {
             return Verdict::Noted;
         }
         self.withdraw(attempt);
-        self.maps.blame(attempt.task)
+        self.maps.count_failure(attempt.task)
     }
 
     /// The maps whose outputs were on `host` run again, at no cost in attempts. Returns them.
@@ -269,7 +291,7 @@ impl Tasks {
         self.waiting.insert(Waiting { is_first_try: false, task });
     }
 
-    fn blame(&mut self, task: u32) -> Verdict {
+    fn count_failure(&mut self, task: u32) -> Verdict {
         let failures = &mut self.history[task as usize].failures;
         *failures += 1;
         if *failures < self.max_failures { Verdict::RunAgain } else { Verdict::Exhausted }

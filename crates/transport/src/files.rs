@@ -8,9 +8,9 @@ use overhand_formats::index::{ENTRY_LEN, IndexEntry};
 use overhand_shuffle::{Disk, FileReader};
 
 use crate::Attempt;
-use crate::fetch::{Batch, Failure, Fault, Segment, Segments, Source};
+use crate::fetch::{Batch, Failure, Fault, Segment, SegmentSource, Segments};
 
-/// What a finished map leaves.
+/// The two files that a finished map leaves.
 #[derive(Clone, Debug)]
 pub struct OutputFiles {
     pub data: PathBuf,
@@ -24,8 +24,8 @@ impl OutputFiles {
     }
 }
 
-/// Reads one partition's range of each `file.out`. Hosts mean nothing to it, but one fetcher
-/// works on a host at a time.
+/// Reads one partition's range of each `file.out`. It ignores host names, which only spread
+/// the maps over the fetchers.
 pub struct Files<'a> {
     pub disk: &'a Disk,
     pub partition: u32,
@@ -49,7 +49,7 @@ impl Files<'_> {
     }
 }
 
-impl Source for Files<'_> {
+impl SegmentSource for Files<'_> {
     fn open<'a>(
         &'a self,
         batch: &'a Batch,

@@ -1,5 +1,5 @@
-//! How map outputs reach reducers: the [`Coordinator`] and its log, the fetchers, and what they
-//! read from.
+//! How map outputs reach reducers: the [`Coordinator`] and its log, the fetchers, and the
+//! files or servers that they read from.
 
 mod attempt;
 mod coordinator;

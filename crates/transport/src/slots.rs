@@ -1,6 +1,6 @@
-//! Who gets a slot: slow start, ramp-up, and room for a map that must run again.
+//! Decides which side gets a free slot: slow start, ramp-up, and room for a map that must run again.
 
-/// Shares are fractions from 0 to 1.
+/// How slots are shared between maps and reducers. Each share is a fraction from 0 to 1.
 #[derive(Clone, Copy, Debug)]
 pub struct SlotPolicy {
     /// The share of maps that must finish before a reducer starts.

@@ -1,10 +1,10 @@
-//! Threads and memory follow what Slurm granted, which it may not enforce.
+//! Fits a worker's threads and memory to Slurm's grant, which Slurm itself may not enforce.
 
 use overhand_job::settings::{format_size, parse_size};
 use overhand_job::{Settings, keys, machine};
 
 /// Lowers what the user asked for to this worker's grant, and returns a warning for each change.
-/// What is unset follows the grant by itself.
+/// The defaults of unset keys follow the grant already.
 pub fn fit(settings: &mut Settings) -> Vec<String> {
     fit_to(settings, machine::slurm_threads(), machine::slurm_memory())
 }
@@ -20,7 +20,7 @@ fn fit_to(settings: &mut Settings, threads: Option<usize>, memory: Option<u64>) 
     {
         lower(settings, keys::THREADS.name(), threads.to_string());
     }
-    // The rest is for what the budget does not cover, such as scripts.
+    // The last quarter is for what the budget does not cover, such as scripts.
     if let Some(memory) = memory.map(|granted| granted / 4 * 3)
         && settings.value(&keys::MEMORY) > Some(memory)
     {

@@ -1,4 +1,4 @@
-//! Where a job's orders, its shipped files and its shared map outputs lie.
+//! Where a job's work orders, its shipped files and its shared map outputs lie.
 
 use std::path::{self, PathBuf};
 
@@ -8,9 +8,9 @@ use overhand_shuffle::{Claim, Disk, Error, Result};
 
 const PREFIX: &str = "overhand-job_";
 
-/// The staging folder or, under `overhand.job.dir`, one of its own that goes on drop.
+/// The job's staging folder or, with `overhand.job.dir`, a new folder that is removed on drop.
 pub struct JobFolder {
-    /// Absolute.
+    /// An absolute path.
     pub path: PathBuf,
     own: Option<(Claim, Disk)>,
 }
@@ -22,7 +22,7 @@ impl JobFolder {
         };
         let parent = local_path(parent)?;
         let parent = path::absolute(&parent).map_err(|cause| Error::io("find", &parent, cause))?;
-        // What killed runs have left. A live run's folder is not cleared.
+        // Clear the folders that killed runs have left. A live run's folder stays.
         for name in disk.list(&parent).unwrap_or_default() {
             if name.as_encoded_bytes().starts_with(PREFIX.as_bytes()) {
                 Claim::clear(disk, &parent.join(name));

@@ -1,5 +1,7 @@
-//! What workers and their submitter say to each other. Both are the same program, so none of it
-//! needs a version.
+//! What workers and their submitter say to each other, as lines of JSON. Both are the same program,
+//! so the messages need no version.
+
+use std::io;
 
 use overhand_job::{Attempt, Counters, Manifest, Phase, ScriptRun};
 use overhand_shuffle::{Error, ErrorKind};
@@ -7,84 +9,102 @@ use overhand_transport::Completion;
 use serde::{Deserialize, Serialize};
 
 use crate::runner::TaskUpdate;
-use crate::schedule::is_final;
 
-/// From a worker.
+/// From a worker to the submitter.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Message {
-    /// The first, in an allocation. `host` is its shuffle server's, if it has one.
+    /// A worker's first message in an allocation. `host` is its shuffle server, if it has one.
     Ready {
         node: String,
         host: Option<String>,
         slots: usize,
     },
-    News(TaskUpdate<RemoteError>),
-    /// An element can do no more about this error, which ends the job.
-    GaveUp(RemoteError),
-    Seen(Seen),
-    /// Nothing to say, but still alive.
+    Update(TaskUpdate<RemoteError>),
+    Event(RemoteEvent),
+    /// The worker has nothing to say, but is still alive.
     Heartbeat,
-    /// The last, once the worker has cleaned up, with what it counted outside any attempt.
+    /// A worker's last message, once it has cleaned up, with what it counted outside any attempt.
     Finished(Counters),
 }
 
-/// An event, for the submitter's observers.
+/// An event on a worker, for the submitter's observers.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Seen {
+pub enum RemoteEvent {
     Started(Attempt),
     Phase(Attempt, Phase),
+    /// The bytes that are done, and their total.
     Progress(Attempt, (u64, u64)),
     Status(Attempt, String),
     Shuffle(Attempt, overhand_shuffle::Event),
     Script(Attempt, ScriptRun),
-    Warning { kind: String, text: String },
+    Warning {
+        kind: String,
+        text: String,
+    },
 }
 
-/// To a worker in an allocation.
+/// From the submitter to a worker in an allocation.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Command {
     Start(Attempt),
     Stop(Attempt),
-    /// A map has records so long that reducers must budget for them.
+    /// This map has records so long that reducers must budget for them.
     Expect(Manifest),
     /// The next entry of the coordinator's log.
     Log(Completion),
     Finish,
 }
 
-/// As much of an error as the schedule and the user need.
+/// As much of a worker's error as the schedule and the user need.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum RemoteError {
+pub struct RemoteError {
+    cause: Cause,
+    text: String,
+    is_retryable: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+enum Cause {
     Cancelled,
-    Final(String),
-    WorthRetrying(String),
+    UsersMistake,
+    UsersCode,
+    Other,
+}
+
+impl RemoteError {
+    /// The end of an attempt whose worker has gone.
+    pub const CANCELLED: Self =
+        Self { cause: Cause::Cancelled, text: String::new(), is_retryable: true };
 }
 
 impl From<&Error> for RemoteError {
     fn from(error: &Error) -> Self {
+        let cause = match error.cause() {
+            ErrorKind::Cancelled => Cause::Cancelled,
+            ErrorKind::Invalid(_) => Cause::UsersMistake,
+            ErrorKind::User(_) | ErrorKind::Panicked(_) => Cause::UsersCode,
+            _ => Cause::Other,
+        };
         let node = std::env::var("SLURMD_NODENAME").unwrap_or_default();
-        let text = format!("on node {node}: {error}");
-        match error {
-            _ if error.is_cancelled() => Self::Cancelled,
-            _ if is_final(error) => Self::Final(text),
-            _ => Self::WorthRetrying(text),
-        }
+        Self { cause, text: format!("on node {node}: {error}"), is_retryable: error.is_retryable() }
     }
 }
 
 impl From<RemoteError> for Error {
-    fn from(error: RemoteError) -> Self {
-        match error {
-            RemoteError::Cancelled => ErrorKind::Cancelled.into(),
-            RemoteError::Final(text) => Self::invalid(text),
-            RemoteError::WorthRetrying(text) => Self::user(text),
-        }
+    fn from(RemoteError { cause, text, is_retryable }: RemoteError) -> Self {
+        let error = match cause {
+            Cause::Cancelled => ErrorKind::Cancelled.into(),
+            Cause::UsersMistake => Self::invalid(text),
+            Cause::UsersCode => Self::user(text),
+            Cause::Other => Self::failed(text),
+        };
+        error.with_retry(is_retryable)
     }
 }
 
 impl From<TaskUpdate> for Message {
-    fn from(news: TaskUpdate) -> Self {
-        Self::News(news.map_error(|error| (&error).into()))
+    fn from(update: TaskUpdate) -> Self {
+        Self::Update(update.map_error(|error| (&error).into()))
     }
 }
 
@@ -103,4 +123,13 @@ impl<E> TaskUpdate<E> {
             }
         }
     }
+}
+
+pub fn to_lines(messages: &[impl Serialize]) -> io::Result<Vec<u8>> {
+    let mut lines = Vec::new();
+    for message in messages {
+        serde_json::to_writer(&mut lines, message)?;
+        lines.push(b'\n');
+    }
+    Ok(lines)
 }

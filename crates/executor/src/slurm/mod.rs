@@ -1,60 +1,38 @@
 //! Runs a job on Slurm: as job arrays from a login node, or as one step of workers inside an
 //! allocation. Slurm decides what runs where.
 //!
-//! | | Submitter | Worker | They talk through |
-//! |---|---|---|---|
-//! | Login node | `arrays` | `element` | `journal` |
-//! | Allocation | `allocation` | `node` | `link` |
+//! The folders `arrays` and `allocation` hold the two ways. The files beside them serve both.
 
 mod allocation;
 mod arrays;
 mod commands;
-mod crew;
-mod element;
 mod grant;
 mod job_folder;
-mod journal;
-mod link;
 mod message;
-mod node;
-mod orders;
-mod relay;
-mod round;
+mod outbox;
+mod remote_attempts;
 mod ship;
-mod visible;
+mod submission;
+mod visibility;
+mod wait;
+mod work_order;
 mod worker;
+mod worker_context;
 
 use std::env;
-use std::path::Path;
 use std::sync::Arc;
-use std::thread::sleep;
-use std::time::{Duration, Instant};
 
 use overhand_job::{Control, Job, Placement, Plan, Reused, Staging};
-use overhand_shuffle::{Cancel, Result};
+use overhand_shuffle::Result;
 
 use job_folder::JobFolder;
-pub(crate) use worker::Worker;
+use submission::Submission;
+use wait::VISIBLE_WITHIN;
+pub(crate) use worker::SlurmWorker;
 
+use crate::finished::Done;
 use crate::lifecycle::Executor;
-use crate::schedule::Done;
 use crate::{folders, placement};
-
-/// NFS may hide a new file from other machines for a minute.
-const VISIBLE_WITHIN: Duration = Duration::from_secs(90);
-
-/// How often a thread that waits looks whether the job was cancelled.
-const TICK: Duration = Duration::from_millis(50);
-
-/// A job, as the process that was asked to run it sees it.
-#[derive(Clone, Copy)]
-struct Submission<'a> {
-    plan: &'a Plan,
-    /// The [`JobFolder`].
-    folder: &'a Path,
-    staging: &'a Staging,
-    control: &'a Control,
-}
 
 pub(crate) struct Slurm;
 
@@ -89,35 +67,10 @@ impl Executor for Slurm {
     ) -> Result<Done> {
         let job = Submission { plan: &plan, folder: &folder.path, staging, control };
         let done = match env::var("SLURM_JOB_ID") {
-            Ok(allocation) => allocation::run(job, reused, &allocation)?,
-            Err(_) => arrays::run(job, reused)?,
+            Ok(allocation) => allocation::submitter::run(job, reused, &allocation)?,
+            Err(_) => arrays::submitter::run(job, reused)?,
         };
-        visible::wait_for_output(staging, &done.outputs, VISIBLE_WITHIN, &control.cancel)?;
+        visibility::wait_for_output(staging, &done.outputs, VISIBLE_WITHIN, &control.cancel)?;
         Ok(done)
     }
-}
-
-/// Asks `look` until it finds something, less and less often, or until `deadline`.
-fn wait_for<T>(
-    deadline: Instant,
-    cancel: &Cancel,
-    mut look: impl FnMut() -> Result<Option<T>>,
-) -> Result<Option<T>> {
-    let started = Instant::now();
-    loop {
-        let found = look()?;
-        if found.is_some() || Instant::now() >= deadline {
-            return Ok(found);
-        }
-        pause((started.elapsed() / 10).min(Duration::from_secs(5)), cancel)?;
-    }
-}
-
-/// Sleeps for at least one tick.
-fn pause(time: Duration, cancel: &Cancel) -> Result<()> {
-    for _ in 0..=time.div_duration_f64(TICK) as u64 {
-        cancel.check()?;
-        sleep(TICK);
-    }
-    cancel.check()
 }

@@ -23,7 +23,7 @@ pub fn plan_for_workers(plan: &Plan, job_folder: &Path, disk: &Disk) -> Result<P
         for item in &mut items {
             let (source, name) = shipped::parse(item);
             let source = local_path(source)?;
-            // A file may be shipped twice, but two files may not share a name.
+            // Each source gets a folder of its own, since two files may have the same name.
             let next = numbers.len();
             let number = *numbers.entry(source.clone()).or_insert(next);
             let folder = job_folder.join("shipped").join(number.to_string());
@@ -39,14 +39,14 @@ pub fn plan_for_workers(plan: &Plan, job_folder: &Path, disk: &Disk) -> Result<P
     Ok(plan)
 }
 
-/// A folder is not copied.
+/// Returns the copy, or `None` for a folder or a large file that workers read in place.
 fn copy(source: &Path, folder: &Path) -> io::Result<Option<PathBuf>> {
     let file = source.metadata()?;
     if !file.is_file() || file.len() > ALWAYS_COPIED_UP_TO && file.dev() == folder.metadata()?.dev()
     {
         return Ok(None);
     }
-    // An archive is known by its extension.
+    // The copy keeps the name, because an archive is known by its extension.
     let copy = folder.join(source.file_name().unwrap_or_default());
     if !copy.exists() {
         overhand_storage::local::copy(source, &copy)?;

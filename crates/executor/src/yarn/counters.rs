@@ -1,4 +1,4 @@
-//! Our counters as Hadoop's, and back.
+//! Converts between overhand's counters and Hadoop's.
 
 use overhand_job::{Counter, Counters};
 use overhand_shuffle::Result;
@@ -30,7 +30,7 @@ fn hadoops_id(counter: Counter) -> (&'static str, &'static str) {
     }
 }
 
-/// Group, name and value. Zeros are left out, because Hadoop allows a job few counters.
+/// Each counter's group, name and value. Zeros are left out, because Hadoop allows a job few counters.
 pub fn for_hadoop(counters: &Counters) -> Vec<(&str, &str, u64)> {
     let engine = Counter::ALL.iter().filter(|&&it| counters.get(it) > 0).map(|&counter| {
         let (group, name) = hadoops_id(counter);
@@ -39,7 +39,7 @@ pub fn for_hadoop(counters: &Counters) -> Vec<(&str, &str, u64)> {
     engine.chain(counters.user().map(|(group, name, value)| (group, name, value as u64))).collect()
 }
 
-/// Adds a counter that Hadoop shows under these names. Those that we lack are kept as they are.
+/// Adds a counter that Hadoop shows under these names. One that overhand lacks is kept as a user's.
 pub fn add_shown(counters: &mut Counters, group: &str, name: &str, value: u64) -> Result<()> {
     // Hadoop pads the names of some of its groups.
     let own_group = Counter::ALL.iter().map(|it| it.group()).find(|&own| own == group.trim_end());

@@ -6,13 +6,13 @@ use std::time::Duration;
 use overhand_job::JobId;
 use overhand_transport::{Attempt, Completion};
 
-use super::wire::Replies;
+use super::wire::ReplyReader;
 
 /// How an attempt ended.
-pub struct Ending {
+pub struct CompletionEvent {
     pub attempt: Attempt,
     pub status: Status,
-    /// The shuffle service of its node, as `name:port`.
+    /// The shuffle service of the attempt's node, as `name:port`.
     pub host: String,
     pub run_time: Duration,
 }
@@ -21,15 +21,15 @@ pub struct Ending {
 pub enum Status {
     Succeeded,
     Failed,
-    /// It failed, and its task has no attempt left.
+    /// The attempt failed, and its task has no attempt left.
     TaskFailed,
     Killed,
-    /// It succeeded, but its output is lost.
+    /// The attempt succeeded, but its output is lost.
     Obsolete,
 }
 
-impl Ending {
-    pub fn read(from: &mut Replies) -> io::Result<Self> {
+impl CompletionEvent {
+    pub fn read(from: &mut ReplyReader) -> io::Result<Self> {
         let attempt = parse_attempt(&from.text()?)?.1;
         let status = match from.text()?.as_str() {
             "SUCCEEDED" => Status::Succeeded,
@@ -42,7 +42,7 @@ impl Ending {
         Ok(Self { attempt, status, host, run_time: Duration::from_millis(from.number()?) })
     }
 
-    /// What it means to a reducer. The shim has had Hadoop number the maps in input order.
+    /// The event as a fetcher takes it. The shim has had Hadoop number the maps in input order.
     pub fn into_completion(self) -> Completion {
         let Self { attempt, status, host, run_time } = self;
         match status {

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use overhand_job::input::is_remote;
 use overhand_shuffle::{Disk, FileSystem, OsFileSystem, ReadAt, Status, WriteFile};
 
-use super::wire::{BLOCK_LEN, Block, Replies, Request, Wire};
+use super::wire::{BLOCK_LEN, Block, ReplyReader, Request, Wire};
 
 pub fn disk(wire: Arc<Wire>) -> Disk {
     Disk::new(Arc::new(ClusterFiles { wire, listed: Mutex::default() }))
@@ -17,13 +17,13 @@ pub fn disk(wire: Arc<Wire>) -> Disk {
 
 struct ClusterFiles {
     wire: Arc<Wire>,
-    /// What listings have told, which saves asking the NameNode about each file.
+    /// The statuses that listings have given, which saves asking the NameNode about each file.
     listed: Mutex<HashMap<PathBuf, Status>>,
 }
 
 impl ClusterFiles {
     fn stream(&self, request: Request, path: &Path) -> io::Result<Box<Stream>> {
-        let handle = self.wire.ask(request, uri(path)?, Replies::number)?;
+        let handle = self.wire.call(request, uri(path)?, ReplyReader::number)?;
         Ok(Box::new(Stream { wire: self.wire.clone(), handle }))
     }
 }
@@ -54,14 +54,14 @@ impl FileSystem for ClusterFiles {
             return OsFileSystem.status(path);
         }
         let listed = self.listed.lock().unwrap().remove(path);
-        listed.map_or_else(|| Ok(self.wire.ask(Request::Status, uri(path)?, read_entry)?.1), Ok)
+        listed.map_or_else(|| Ok(self.wire.call(Request::Status, uri(path)?, read_entry)?.1), Ok)
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<OsString>> {
         if !is_remote(folder) {
             return OsFileSystem.list(folder);
         }
-        let entries = self.wire.ask(Request::List, uri(folder)?, |from| from.list(read_entry))?;
+        let entries = self.wire.call(Request::List, uri(folder)?, |from| from.list(read_entry))?;
         let statuses = entries.iter().map(|(name, status)| (folder.join(name), *status));
         self.listed.lock().unwrap().extend(statuses);
         Ok(entries.into_iter().map(|(name, _)| name.into()).collect())
@@ -72,7 +72,7 @@ impl FileSystem for ClusterFiles {
         if is_remote(path) { Ok(()) } else { OsFileSystem.create_dir_all(path) }
     }
 
-    // The rest are for scratch files. On the cluster, only Hadoop's committer moves and removes.
+    // The methods below serve scratch files. On the cluster, only Hadoop's committer moves and removes.
 
     fn create_private_dir(&self, path: &Path) -> io::Result<()> {
         OsFileSystem.create_private_dir(local(path)?)
@@ -103,7 +103,7 @@ fn local(path: &Path) -> io::Result<&Path> {
     if is_remote(path) { Err(ErrorKind::Unsupported.into()) } else { Ok(path) }
 }
 
-fn read_entry(from: &mut Replies) -> io::Result<(String, Status)> {
+fn read_entry(from: &mut ReplyReader) -> io::Result<(String, Status)> {
     let (name, is_folder) = (from.text()?, from.number()? != 0);
     let (len, millis) = (from.number()?, from.number()? as i64);
     let modified = (millis / 1000, millis % 1000 * 1_000_000);
@@ -119,14 +119,14 @@ struct Stream {
 impl ReadAt for Stream {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let wanted = buffer.len().min(BLOCK_LEN) as u64;
-        self.wire.ask(Request::Read, (self.handle, offset, wanted), |from| from.block_into(buffer))
+        self.wire.call(Request::Read, (self.handle, offset, wanted), |from| from.block_into(buffer))
     }
 }
 
 impl Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let block = &bytes[..bytes.len().min(BLOCK_LEN)];
-        self.wire.tell(Request::Write, (self.handle, Block(block)))?;
+        self.wire.notify(Request::Write, (self.handle, Block(block)))?;
         Ok(block.len())
     }
 
@@ -150,6 +150,6 @@ impl WriteFile for Stream {
 impl Drop for Stream {
     fn drop(&mut self) {
         // Without the shim there is no task left to fail.
-        let _ = self.wire.tell(Request::Close, self.handle);
+        let _ = self.wire.notify(Request::Close, self.handle);
     }
 }

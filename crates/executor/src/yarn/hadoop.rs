@@ -26,7 +26,7 @@ const LOG_LINES_SHOWN: usize = 15;
 /// How long Hadoop may take to kill an application.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Gives the replies a descriptor of their own, as the command may print what it likes.
+/// Gives the shim's replies descriptor 7, since a site's `hadoop` script may print to stdout.
 const WITH_REPLIES_ON_7: &str = r#"exec "$@" /dev/fd/7 7>&1 >&2"#;
 
 pub struct Hadoop {
@@ -34,8 +34,8 @@ pub struct Hadoop {
     process: Child,
     log: PathBuf,
     has_job: Arc<AtomicBool>,
-    /// Dropping the sender ends the thread.
-    guard: (Sender<()>, JoinHandle<()>),
+    /// The thread that ends the process when the job is cancelled. Dropping the sender stops it.
+    canceller: (Sender<()>, JoinHandle<()>),
 }
 
 impl Hadoop {
@@ -47,23 +47,23 @@ impl Hadoop {
         command.args(["-c", WITH_REPLIES_ON_7, "sh"]).arg(&program).arg("jar").arg(shim);
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
         command.stderr(File::create(&log).map_err(|cause| Error::io("create", &log, cause))?);
-        // Ctrl-C must not reach it, since it is the one that kills the application.
+        // Ctrl-C must not reach the shim, which has to stay alive to kill the application.
         command.process_group(0);
         if home_program().is_some_and(|program| is_our_link(&program)) {
             command.env_remove("HADOOP_HOME");
         }
         let process = command.spawn().map_err(|cause| Error::io("run", &program, cause))?;
         let has_job = Arc::default();
-        let guard = guard(Pid::from_child(&process), cancel.clone(), Arc::clone(&has_job));
-        Ok(Self { program, process, log, has_job, guard })
+        let canceller = canceller(Pid::from_child(&process), cancel.clone(), Arc::clone(&has_job));
+        Ok(Self { program, process, log, has_job, canceller })
     }
 
-    /// From now on there may be an application, which the command needs time to kill.
+    /// Notes that an application may exist from now on, which the shim needs time to kill.
     pub fn expect_job(&self) {
         self.has_job.store(true, Relaxed);
     }
 
-    /// Waits for the shim to speak.
+    /// Waits for the shim's greeting.
     pub fn connect(&mut self) -> Result<Arc<Wire>> {
         let pipes = self.process.stdout.take().zip(self.process.stdin.take());
         let (replies, requests) = pipes.expect("it is connected once");
@@ -73,12 +73,12 @@ impl Hadoop {
     /// Waits for the command to end. Returns false if it may have left a job running.
     pub fn finish(mut self) -> bool {
         let is_clean = self.process.wait().is_ok_and(|status| status.success());
-        drop(self.guard.0);
-        let _ = self.guard.1.join();
+        drop(self.canceller.0);
+        let _ = self.canceller.1.join();
         is_clean || !self.has_job.load(Relaxed)
     }
 
-    /// Hadoop's own message, or what the command printed last if it has gone.
+    /// The error for a failed request: Hadoop's message, or the command's last lines if it has ended.
     pub fn explain(&self, cause: io::Error) -> Error {
         if !wire::is_broken(&cause) {
             return Error::invalid(cause.to_string());
@@ -87,12 +87,13 @@ impl Hadoop {
         let log = String::from_utf8_lossy(&log);
         let lines: Vec<_> = log.lines().filter(|line| !line.starts_with("\tat ")).collect();
         let last = lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..].join("\n");
-        Error::invalid(format!("`{} jar` ended early. It printed:\n{last}", self.program.display()))
+        Error::failed(format!("`{} jar` ended early. It printed:\n{last}", self.program.display()))
     }
 }
 
-/// Hadoop's clients try an absent server for many minutes, so a cancellation cannot wait for them.
-fn guard(group: Pid, cancel: Cancel, has_job: Arc<AtomicBool>) -> (Sender<()>, JoinHandle<()>) {
+/// Starts a thread that ends the process group once the job is cancelled. Hadoop's clients try an
+/// absent server for many minutes, so a cancellation cannot wait for them.
+fn canceller(group: Pid, cancel: Cancel, has_job: Arc<AtomicBool>) -> (Sender<()>, JoinHandle<()>) {
     let (alive, ended) = mpsc::channel();
     let thread = thread::spawn(move || {
         let mut cancelled = None;

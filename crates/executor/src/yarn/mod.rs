@@ -1,5 +1,5 @@
 //! Runs a job as a MapReduce application on YARN. Hadoop decides which task runs where, runs it
-//! again, serves its output and commits; every record stays with us.
+//! again, serves its output and commits; only overhand sees the records.
 //!
 //! ```text
 //! overhand --- hadoop jar shim ---> YARN ---> container: Hadoop's task JVM
@@ -8,20 +8,20 @@
 //!                                                          HDFS     NodeManagers
 //! ```
 
+mod app_master;
 mod committer;
 mod counters;
+mod distributed_cache;
 mod events;
 mod files;
 mod hadoop;
-mod order;
+mod job_spec;
 mod properties;
-mod pulse;
-mod ship;
+mod reporter;
 mod submit;
-mod tracker;
 mod watch;
 mod wire;
 mod worker;
 
 pub(crate) use submit::Yarn;
-pub(crate) use worker::Worker;
+pub(crate) use worker::YarnWorker;

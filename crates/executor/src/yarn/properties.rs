@@ -3,7 +3,7 @@
 use overhand_job::settings::{Kind, Row};
 use overhand_job::{Settings, keys};
 
-/// What a site knows best, and the output does not depend on.
+/// The settings that the engine takes from the site's configuration. None changes the output.
 pub const FROM_SITE: [&Row; 7] = [
     keys::TASK_TIMEOUT.row(),
     keys::PARALLEL_COPIES.row(),
@@ -14,8 +14,8 @@ pub const FROM_SITE: [&Row; 7] = [
     keys::FETCH_RETRY_TIMEOUT.row(),
 ];
 
-/// The names and values. Queues, containers, retries and whatever else we do not know are Hadoop's
-/// to obey; the job's records are not.
+/// The properties to set on Hadoop's job: queues, containers, retries, and any that overhand does
+/// not know. Those about the job's records and paths are kept from Hadoop.
 pub fn for_hadoop(settings: &Settings) -> Vec<(&str, String)> {
     let own = [
         (keys::JOB_NAME.name(), "overhand".to_owned()),
@@ -23,8 +23,12 @@ pub fn for_hadoop(settings: &Settings) -> Vec<(&str, String)> {
         (keys::REDUCES.name(), settings.or_default(&keys::REDUCES).to_string()),
         (keys::YARN_JVM_MEMORY.name(), settings.or_default(&keys::YARN_JVM_MEMORY).to_string()),
     ];
+    // A container's stderr is a log file, so it gets warnings even if the user asks for none.
+    let log = std::env::var("OVERHAND_LOG").unwrap_or_else(|_| "warn".to_owned());
+    let logs = ["mapreduce.map.env.OVERHAND_LOG", "mapreduce.reduce.env.OVERHAND_LOG"];
+    let own = own.into_iter().chain(logs.map(|name| (name, log.clone())));
     let given = settings.iter().filter(|&(name, value)| is_for_hadoop(name, value));
-    own.into_iter().chain(given.map(|(name, value)| (name, value.to_owned()))).collect()
+    own.chain(given.map(|(name, value)| (name, value.to_owned()))).collect()
 }
 
 fn is_for_hadoop(name: &str, value: &str) -> bool {
@@ -43,7 +47,7 @@ fn is_for_hadoop(name: &str, value: &str) -> bool {
             || name.starts_with("overhand.")
             || paths.contains(&name)
     };
-    // It stores the job's configuration as XML, which has no way to write these.
+    // Hadoop stores the job's configuration as XML, which cannot hold control characters.
     let fits_xml = |text: &str| !text.contains(|c| c < ' ' && !"\t\n\r".contains(c));
     !Row::find(name).is_some_and(is_ours) && fits_xml(name) && fits_xml(value)
 }
@@ -63,8 +67,9 @@ mod tests {
             ("overhand.yarn.jvm.memory", "1g"),
             ("stream.map.output.field.separator", "\x01"),
         ]);
-        let given: Vec<_> =
-            for_hadoop(&settings).iter().map(|(name, it)| format!("{name}={it}")).collect();
+        let mut given = for_hadoop(&settings);
+        given.retain(|(name, _)| !name.ends_with(".env.OVERHAND_LOG"));
+        let given: Vec<_> = given.iter().map(|(name, it)| format!("{name}={it}")).collect();
         let expected = [
             "mapreduce.job.name=overhand",
             "mapreduce.job.reduces=1",

@@ -1,4 +1,4 @@
-//! Plans a job on the cluster's files, and hands it to Hadoop.
+//! Plans a job on the cluster's files, and submits it to YARN.
 
 use std::collections::BTreeSet;
 use std::fs::Permissions;
@@ -11,11 +11,11 @@ use overhand_job::{Control, Event, Job, Placement, Plan, Settings, Staging, Stor
 use overhand_shuffle::{Disk, Error, Result};
 
 use super::committer::HadoopCommitter;
+use super::distributed_cache::DistributedCache;
 use super::hadoop::Hadoop;
-use super::order::{self, ORDER_LINK, Order};
+use super::job_spec::{self, JOB_SPEC_LINK, JobSpec};
 use super::properties::{self, FROM_SITE};
-use super::ship::Cargo;
-use super::wire::{Replies, Request, Wire};
+use super::wire::{ReplyReader, Request, Wire};
 use super::{files, watch};
 use crate::finished::Done;
 use crate::lifecycle::Executor;
@@ -36,7 +36,7 @@ impl<'y> Executor for Yarn<'y> {
     const REPORTS_TASKS: bool = false;
 
     type Committer = HadoopCommitter;
-    type Staged<'a> = (Order, Cargo<'y>);
+    type Staged<'a> = (JobSpec, DistributedCache<'y>);
 
     fn plan(&self, job: &Job, control: &Control) -> Result<Plan> {
         let output = locate(&job.output.folder, &job.settings, &control.disk)?;
@@ -56,27 +56,30 @@ impl<'y> Executor for Yarn<'y> {
         plan: &Arc<Plan>,
         control: &Control,
     ) -> Result<Self::Staged<'a>> {
-        let mut cargo = Cargo::new(&plan.settings, self.folder)?;
-        let shipped = cargo.add_users(&plan.settings)?;
+        let mut cache = DistributedCache::new(&plan.settings, self.folder)?;
+        let shipped = cache.add_users(&plan.settings)?;
         let is_sized_by_user = job.api.is_asked_for(&plan.settings);
         let splits = Vec::from_iter(plan.splits.iter());
-        let maps = if is_sized_by_user { order::one_each } else { order::bundle }(&splits);
-        let order = Order { plan: Plan::clone(plan), maps, shipped };
+        let maps =
+            if is_sized_by_user { job_spec::one_map_per_split } else { job_spec::group_splits }(
+                &splits,
+            );
+        let spec = JobSpec { plan: Plan::clone(plan), maps, shipped };
 
-        let path = self.folder.join("order");
-        control.disk.write(&path, &order.encode())?;
-        cargo.add(&path, ORDER_LINK)?;
-        Ok((order, cargo))
+        let path = self.folder.join("spec");
+        control.disk.write(&path, &spec.encode())?;
+        cache.add(&path, JOB_SPEC_LINK)?;
+        Ok((spec, cache))
     }
 
     fn run(
         &self,
-        (order, cargo): Self::Staged<'_>,
+        (spec, cache): Self::Staged<'_>,
         _: &HadoopCommitter,
         _: (),
         control: &Control,
     ) -> Result<Done> {
-        self.submit(&order, cargo, control)?;
+        self.submit(&spec, cache, control)?;
         Ok(Done { outputs: Vec::new(), counters: watch::watch(self.hadoop, self.wire, control)? })
     }
 }
@@ -109,7 +112,7 @@ impl Yarn<'_> {
             let settings = yarn.configure(settings, &control.disk);
             let outcome = settings.and_then(|settings| body(&yarn, &settings, &control));
             // The shim kills a job that is still running.
-            wire.hang_up();
+            wire.close();
             outcome
         });
         if !hadoop.finish() {
@@ -121,8 +124,8 @@ impl Yarn<'_> {
     /// Adds the site's settings, and the user's folder on the cluster as the working folder.
     fn configure(&self, settings: &Settings, disk: &Disk) -> Result<Settings> {
         let fields = (properties::for_hadoop(settings), FROM_SITE.map(|row| row.name).to_vec());
-        let read = |from: &mut Replies| Ok((from.text()?, from.list(Replies::text)?));
-        let reply = self.wire.ask(Request::Configure, fields, read);
+        let read = |from: &mut ReplyReader| Ok((from.text()?, from.list(ReplyReader::text)?));
+        let reply = self.wire.call(Request::Configure, fields, read);
         let (home, values) = reply.map_err(|cause| self.hadoop.explain(cause))?;
         let mut settings = settings.clone();
         let sites = FROM_SITE.iter().zip(values).filter(|(row, value)| row.kind.accepts(value));
@@ -145,14 +148,15 @@ impl Yarn<'_> {
         Ok(settings)
     }
 
-    fn submit(&self, order: &Order, cargo: Cargo, control: &Control) -> Result<()> {
-        let Order { plan, maps, .. } = order;
+    fn submit(&self, spec: &JobSpec, cache: DistributedCache, control: &Control) -> Result<()> {
+        let JobSpec { plan, maps, .. } = spec;
         let scheme = if is_remote(&plan.output) { "" } else { "file:" };
         let output = format!("{scheme}{}", plan.output.display());
         let is_on_cluster = |piece: &Piece| is_remote(&piece.path);
-        // Hadoop gets the tasks a token for each of these.
+        // The tasks need a delegation token for each file system that holds input.
         let pieces = plan.splits.iter().flat_map(|split| split.pieces).filter(is_on_cluster);
         let roots: BTreeSet<_> = pieces.map(|piece| root(&piece.path)).collect();
+        // Hadoop runs each map near the block that holds the middle of its input.
         let middles = maps.iter().map(|map| {
             let pieces = plan.splits.get(map.start.midpoint(map.end) as usize).pieces;
             let largest = pieces.into_iter().filter(is_on_cluster).max_by_key(|piece| piece.len);
@@ -161,11 +165,12 @@ impl Yarn<'_> {
             })
         });
         let fields =
-            (output, cargo.files, cargo.archives, Vec::from_iter(roots), Vec::from_iter(middles));
+            (output, cache.files, cache.archives, Vec::from_iter(roots), Vec::from_iter(middles));
 
         self.hadoop.expect_job();
         control.cancel.check()?;
-        let reply = self.wire.ask(Request::Submit, fields, |from| Ok((from.text()?, from.text()?)));
+        let reply =
+            self.wire.call(Request::Submit, fields, |from| Ok((from.text()?, from.text()?)));
         let (id, address) = reply.map_err(|cause| self.hadoop.explain(cause))?;
         control.report(Event::Notice(&format!("The url to track the job: {address}")));
         control.report(Event::Notice(&format!("Running job: {id}")));

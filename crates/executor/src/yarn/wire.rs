@@ -14,7 +14,7 @@ const GREETING: &[u8] = b"overhand shim protocol 1\n";
 const OK: u64 = 0;
 const NOT_FOUND: u64 = 1;
 
-/// In the order of `Request.java`.
+/// A request's number on the wire is its place here, and in `Request.java`.
 #[derive(Clone, Copy, Debug)]
 pub enum Request {
     Status,
@@ -37,14 +37,14 @@ pub enum Request {
     Failed,
 }
 
-/// Threads take turns, one request and its reply at a time.
-pub struct Wire(Mutex<(Replies, Option<Fields>)>);
+/// The connection to the shim. Threads take turns, one request and its reply at a time.
+pub struct Wire(Mutex<(ReplyReader, Option<RequestWriter>)>);
 
 /// Writes the fields of a request.
-pub struct Fields(BufWriter<Box<dyn Write + Send>>);
+pub struct RequestWriter(BufWriter<Box<dyn Write + Send>>);
 
 /// Reads the fields of a reply.
-pub struct Replies(BufReader<Box<dyn Read + Send>>);
+pub struct ReplyReader(BufReader<Box<dyn Read + Send>>);
 
 impl Wire {
     /// Fails with `InvalidData` if the other end speaks another version.
@@ -52,8 +52,8 @@ impl Wire {
         from: impl Read + Send + 'static,
         to: impl Write + Send + 'static,
     ) -> io::Result<Self> {
-        let mut replies = Replies(BufReader::new(Box::new(from)));
-        let mut fields = Fields(BufWriter::new(Box::new(to)));
+        let mut replies = ReplyReader(BufReader::new(Box::new(from)));
+        let mut fields = RequestWriter(BufWriter::new(Box::new(to)));
         fields.0.write_all(GREETING)?;
         fields.0.flush()?;
         let mut greeting = [0; GREETING.len()];
@@ -64,22 +64,25 @@ impl Wire {
         Ok(Self(Mutex::new((replies, Some(fields)))))
     }
 
-    /// Reads what the shim says unasked.
-    pub fn hear<T>(&self, read: impl FnOnce(&mut Replies) -> io::Result<T>) -> io::Result<T> {
+    /// Reads a message that the shim sends without a request.
+    pub fn receive<T>(
+        &self,
+        read: impl FnOnce(&mut ReplyReader) -> io::Result<T>,
+    ) -> io::Result<T> {
         read(&mut self.0.lock().unwrap().0)
     }
 
-    /// Makes a request that has no reply. If it fails there, the shim ends the task.
-    pub fn tell(&self, request: Request, fields: impl Encode) -> io::Result<()> {
+    /// Makes a request that has no reply. If Hadoop cannot serve it, the shim fails the task.
+    pub fn notify(&self, request: Request, fields: impl Encode) -> io::Result<()> {
         send(&mut self.0.lock().unwrap().1, request, fields)
     }
 
     /// Makes a request, and reads its reply or returns Hadoop's error.
-    pub fn ask<T>(
+    pub fn call<T>(
         &self,
         request: Request,
         fields: impl Encode,
-        read: impl FnOnce(&mut Replies) -> io::Result<T>,
+        read: impl FnOnce(&mut ReplyReader) -> io::Result<T>,
     ) -> io::Result<T> {
         let (replies, requests) = &mut *self.0.lock().unwrap();
         send(requests, request, fields)?;
@@ -91,7 +94,7 @@ impl Wire {
     }
 
     /// Tells the shim that no more requests will come.
-    pub fn hang_up(&self) {
+    pub fn close(&self) {
         self.0.lock().unwrap().1 = None;
     }
 }
@@ -101,14 +104,14 @@ pub fn is_broken(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe)
 }
 
-fn send(to: &mut Option<Fields>, request: Request, fields: impl Encode) -> io::Result<()> {
+fn send(to: &mut Option<RequestWriter>, request: Request, fields: impl Encode) -> io::Result<()> {
     let to = to.as_mut().ok_or(ErrorKind::BrokenPipe)?;
     to.0.write_all(&[request as u8])?;
     fields.encode(to)?;
     to.0.flush()
 }
 
-impl Replies {
+impl ReplyReader {
     pub fn number(&mut self) -> io::Result<u64> {
         let mut bytes = [0; 8];
         self.0.read_exact(&mut bytes)?;
@@ -146,10 +149,10 @@ impl Replies {
 
 /// A field, or a tuple of them.
 pub trait Encode {
-    fn encode(&self, to: &mut Fields) -> io::Result<()>;
+    fn encode(&self, to: &mut RequestWriter) -> io::Result<()>;
 }
 
-/// Bytes, as opposed to a list.
+/// Bytes that are sent as one block, and not as a list of numbers.
 pub struct Block<'a>(pub &'a [u8]);
 
 /// A share of the work, from 0 to 1.
@@ -160,38 +163,38 @@ impl Progress {
 }
 
 impl Encode for u64 {
-    fn encode(&self, to: &mut Fields) -> io::Result<()> {
+    fn encode(&self, to: &mut RequestWriter) -> io::Result<()> {
         to.0.write_all(&self.to_be_bytes())
     }
 }
 
 impl Encode for Progress {
-    fn encode(&self, to: &mut Fields) -> io::Result<()> {
+    fn encode(&self, to: &mut RequestWriter) -> io::Result<()> {
         ((self.0.clamp(0.0, 1.0) * Self::WHOLE) as u64).encode(to)
     }
 }
 
 impl Encode for Block<'_> {
-    fn encode(&self, to: &mut Fields) -> io::Result<()> {
+    fn encode(&self, to: &mut RequestWriter) -> io::Result<()> {
         (self.0.len() as u64).encode(to)?;
         to.0.write_all(self.0)
     }
 }
 
 impl Encode for &str {
-    fn encode(&self, to: &mut Fields) -> io::Result<()> {
+    fn encode(&self, to: &mut RequestWriter) -> io::Result<()> {
         Block(self.as_bytes()).encode(to)
     }
 }
 
 impl Encode for String {
-    fn encode(&self, to: &mut Fields) -> io::Result<()> {
+    fn encode(&self, to: &mut RequestWriter) -> io::Result<()> {
         self.as_str().encode(to)
     }
 }
 
 impl<T: Encode> Encode for Vec<T> {
-    fn encode(&self, to: &mut Fields) -> io::Result<()> {
+    fn encode(&self, to: &mut RequestWriter) -> io::Result<()> {
         (self.len() as u64).encode(to)?;
         self.iter().try_for_each(|item| item.encode(to))
     }
@@ -200,7 +203,7 @@ impl<T: Encode> Encode for Vec<T> {
 macro_rules! tuples {
     ($(($($field:tt $type:ident),*))*) => {$(
         impl<$($type: Encode),*> Encode for ($($type,)*) {
-            fn encode(&self, _to: &mut Fields) -> io::Result<()> {
+            fn encode(&self, _to: &mut RequestWriter) -> io::Result<()> {
                 $(self.$field.encode(_to)?;)*
                 Ok(())
             }

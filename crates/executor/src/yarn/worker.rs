@@ -17,23 +17,23 @@ use overhand_shuffle::{Disk, Error, MergeManager, Result};
 use overhand_transport::http::{self, Client, Secret};
 use overhand_transport::{OutputFiles, fetch};
 
+use super::app_master::AppMaster;
 use super::events::parse_attempt;
 use super::files;
-use super::order::{ORDER_LINK, Order};
-use super::pulse::Pulse;
-use super::tracker::Master;
-use super::wire::{Replies, Wire};
+use super::job_spec::{JOB_SPEC_LINK, JobSpec};
+use super::reporter::Reporter;
+use super::wire::{ReplyReader, Wire};
+use crate::cluster_worker::{ClusterWorker, cancel_on_signals};
 use crate::exchange::count_copied;
 use crate::http::timeouts;
 use crate::placement;
 use crate::rules::fetch_rules;
 use crate::shipped::file_uri;
-use crate::worker::{Duty, cancel_on_signals};
 
-/// With room for several blocks in a pipe, the shim and the worker run side by side.
+/// The size of each pipe to the shim. With room for several blocks, both ends work at once.
 const PIPE_LEN: usize = 1 << 20;
 
-/// What the shim says first.
+/// The shim's first message, which describes the attempt and its container.
 struct Assignment {
     job: JobId,
     attempt: Attempt,
@@ -48,14 +48,14 @@ struct Assignment {
 }
 
 impl Assignment {
-    fn read(from: &mut Replies) -> io::Result<Self> {
+    fn read(from: &mut ReplyReader) -> io::Result<Self> {
         let (job, attempt) = parse_attempt(&from.text()?)?;
         Ok(Self {
             job,
             attempt,
             container_memory: from.number()?,
             cores: from.number()?,
-            scratch: from.list(Replies::text)?,
+            scratch: from.list(ReplyReader::text)?,
             output: from.text()?,
             served: from.text()?,
             secret: Secret::new(from.block()?),
@@ -63,60 +63,61 @@ impl Assignment {
     }
 }
 
-pub struct Worker {
+pub struct YarnWorker {
     wire: Arc<Wire>,
     disk: Disk,
     assignment: Assignment,
-    order: Order,
+    spec: JobSpec,
 }
 
-impl Duty for Worker {
+impl ClusterWorker for YarnWorker {
     fn plan(&self) -> &Plan {
-        &self.order.plan
+        &self.spec.plan
     }
 
     /// Runs the attempt, and tells the shim how it went.
     fn run(self: Box<Self>, job: &Job) -> Result<()> {
-        let pulse = Arc::new(Pulse::new(self.wire.clone(), self.input_bytes(), self.maps()));
+        let reporter = Arc::new(Reporter::new(self.wire.clone(), self.input_bytes(), self.maps()));
         let mut control = Control::default();
         control.cancel = cancel_on_signals()?;
         control.disk = self.disk.clone();
-        control.observers.push(pulse.clone());
-        let outcome = pulse.beat_during(&control.cancel, || {
+        control.observers.push(reporter.clone());
+        let outcome = reporter.report_during(&control.cancel, || {
             let site = Site::new(job, Arc::new(self.plan().clone()), false, &control)?;
             match self.assignment.attempt.side {
                 Side::Map => self.map(&site),
-                Side::Reduce => Ok(vec![self.reduce(&site, &pulse)?]),
+                Side::Reduce => Ok(vec![self.reduce(&site, &reporter)?]),
             }
         });
-        pulse.end(outcome, &control)
+        reporter.end(outcome, &control)
     }
 }
 
-impl Worker {
+impl YarnWorker {
     /// Takes over standard input and output, which lead to the shim.
     pub fn connect() -> Result<Self> {
         let (wire, assignment) =
             greet().map_err(|cause| Error::io("talk to", Path::new("the shim"), cause))?;
         let wire = Arc::new(wire);
         let disk = files::disk(wire.clone());
-        let order = Order::load(&disk, Path::new(ORDER_LINK))?;
-        let order = order.ok_or_else(|| Error::invalid("the job's plan was not shipped"))?;
-        let mut worker = Self { wire, disk, assignment, order };
+        let spec = JobSpec::load(&disk, Path::new(JOB_SPEC_LINK))?;
+        let spec = spec.ok_or_else(|| Error::failed("the job's plan was not shipped"))?;
+        let mut worker = Self { wire, disk, assignment, spec };
         worker.fit_to_container()?;
         Ok(worker)
     }
 
-    /// The plan was made before there was a job id, or a container.
+    /// Puts Hadoop's job id and the container's memory, cores, folders and files into the plan.
     fn fit_to_container(&mut self) -> Result<()> {
-        let (Order { plan, shipped, .. }, given) = (&mut self.order, &self.assignment);
+        let (JobSpec { plan, shipped, .. }, given) = (&mut self.spec, &self.assignment);
         let here = env::current_dir().map_err(|cause| Error::io("find", Path::new("."), cause))?;
         let uri =
             |(link, name): &(String, String)| format!("{}#{name}", file_uri(&here.join(link)));
-        let room =
+        let available =
             given.container_memory.saturating_sub(plan.settings.or_default(&keys::YARN_JVM_MEMORY));
-        let memory = plan.settings.value(&keys::MEMORY).map_or(room, |asked| asked.min(room));
-        // Threads beyond the first would be kept for other tasks, but for a job's only reducer.
+        let memory =
+            plan.settings.value(&keys::MEMORY).map_or(available, |asked| asked.min(available));
+        // The engine keeps further threads for other tasks, unless this is the job's only reducer.
         let is_alone = given.attempt.side == Side::Reduce && plan.reduces() == 1;
         let threads = if is_alone { given.cores.max(1) } else { 1 };
         plan.id = given.job;
@@ -132,12 +133,12 @@ impl Worker {
     }
 
     fn maps(&self) -> u32 {
-        self.order.maps.len() as u32
+        self.spec.maps.len() as u32
     }
 
     fn splits(&self) -> std::ops::Range<u32> {
         match self.assignment.attempt {
-            Attempt { side: Side::Map, task, .. } => self.order.maps[task as usize].clone(),
+            Attempt { side: Side::Map, task, .. } => self.spec.maps[task as usize].clone(),
             _ => 0..0,
         }
     }
@@ -170,12 +171,12 @@ impl Worker {
         Ok(manifests)
     }
 
-    fn reduce(&self, site: &Site, pulse: &Pulse) -> Result<Manifest> {
+    fn reduce(&self, site: &Site, reporter: &Reporter) -> Result<Manifest> {
         let Assignment { job, attempt, ref secret, .. } = self.assignment;
         let (task, settings) = (self.task(site, attempt)?, &self.plan().settings);
         let id = http::JobId::new(&job.to_string());
         let nodes = Client::new(id, secret.clone(), attempt.task, timeouts(settings));
-        let master = Master::new(&self.wire, job, task.cancel(), pulse.copied());
+        let master = AppMaster::new(&self.wire, job, task.cancel(), reporter.copied());
         let copy = |manager: &MergeManager| {
             let copied = fetch::copy(self.maps(), fetch_rules(settings), &master, &nodes, manager)?;
             count_copied(&task, copied);
@@ -188,13 +189,13 @@ impl Worker {
 fn greet() -> io::Result<(Wire, Assignment)> {
     let from = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     let to = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-    // Nothing that the job's code prints may get into the conversation.
+    // What the job's code prints must not reach the pipe to the shim.
     rustix::stdio::dup2_stdout(io::stderr())?;
     for pipe in [&from, &to] {
         // A smaller pipe is only slower.
         let _ = rustix::pipe::fcntl_setpipe_size(pipe, PIPE_LEN);
     }
     let wire = Wire::connect(from, to)?;
-    let assignment = wire.hear(Assignment::read)?;
+    let assignment = wire.receive(Assignment::read)?;
     Ok((wire, assignment))
 }

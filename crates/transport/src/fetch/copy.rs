@@ -8,14 +8,14 @@ use std::time::{Duration, Instant};
 use overhand_shuffle::{Error, Result};
 
 use super::{
-    Batch, Failure, Fault, FetchRules, Next, Scheduler, Segment, Segments, Source, Store, Stored,
-    Tracker,
+    Batch, Failure, Fault, FetchRules, Next, Scheduler, Segment, SegmentSink, SegmentSource,
+    Segments, SinkOutcome, Tracker,
 };
 
-/// How often the tracker is heard when no news is awaited.
-const HEARTBEAT: Duration = Duration::from_millis(100);
+/// How often the tracker is polled, if only to notice a cancellation.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-/// A server may hang up on a fetcher that has not read for this long, and not be to blame.
+/// If a fetcher has not read for this long, a closed connection is not the server's fault.
 const LONG_WAIT: Duration = Duration::from_secs(1);
 
 /// The copy phase's counters.
@@ -27,7 +27,7 @@ pub struct Copied {
     pub errors: ShuffleErrors,
 }
 
-/// Hadoop's group of the same name.
+/// The counters of Hadoop's group "Shuffle Errors".
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ShuffleErrors {
     pub bad_id: u64,
@@ -49,29 +49,33 @@ impl ShuffleErrors {
     }
 }
 
-/// Returns once `store` has one segment from each of the job's `maps`.
+/// Returns once `sink` has one segment from each of the job's `maps`.
 pub fn copy(
     maps: u32,
     rules: FetchRules,
     tracker: &dyn Tracker,
-    source: &dyn Source,
-    store: &dyn Store,
+    source: &dyn SegmentSource,
+    sink: &dyn SegmentSink,
 ) -> Result<Copied> {
     let scheduler = Scheduler::new(maps, rules, fastrand::u64(..));
     let state = State { scheduler, copied: Copied::default(), error: None, is_over: false };
     let phase = CopyPhase {
         tracker,
         source,
-        store,
+        sink,
         start: Instant::now(),
         state: Mutex::new(state),
         changed: Condvar::new(),
     };
     thread::scope(|scope| {
-        for _ in 0..rules.parallel_copies.max(1).min(maps as usize) {
-            scope.spawn(|| phase.run(CopyPhase::fetch));
-        }
-        phase.run(CopyPhase::follow_log);
+        let start_fetcher = |_| {
+            let fetcher =
+                thread::Builder::new().spawn_scoped(scope, || phase.run(CopyPhase::fetch));
+            fetcher.map(drop).map_err(|cause| Error::resource("start a fetcher", cause))
+        };
+        let started =
+            (0..rules.parallel_copies.max(1).min(maps as usize)).try_for_each(start_fetcher);
+        phase.run(|phase| started.and_then(|()| phase.follow_log()));
     });
     let state = phase.state.into_inner().unwrap();
     state.error.map_or(Ok(state.copied), Err)
@@ -79,8 +83,8 @@ pub fn copy(
 
 struct CopyPhase<'a> {
     tracker: &'a dyn Tracker,
-    source: &'a dyn Source,
-    store: &'a dyn Store,
+    source: &'a dyn SegmentSource,
+    sink: &'a dyn SegmentSink,
     start: Instant,
     state: Mutex<State>,
     changed: Condvar,
@@ -94,9 +98,9 @@ struct State {
 }
 
 /// Stops the other threads when one ends, even by a panic.
-struct EndsCopy<'a>(&'a CopyPhase<'a>);
+struct StopOnExit<'a>(&'a CopyPhase<'a>);
 
-impl Drop for EndsCopy<'_> {
+impl Drop for StopOnExit<'_> {
     fn drop(&mut self) {
         self.0.lock().is_over = true;
         self.0.changed.notify_all();
@@ -108,8 +112,8 @@ impl CopyPhase<'_> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn run(&self, work: fn(&Self) -> Result<()>) {
-        let _ends = EndsCopy(self);
+    fn run(&self, work: impl FnOnce(&Self) -> Result<()>) {
+        let _stop = StopOnExit(self);
         if let Err(error) = work(self) {
             // One thread's failure may be what cancelled another.
             let first = &mut self.lock().error;
@@ -126,12 +130,13 @@ impl CopyPhase<'_> {
             let is_quiet = |state: &mut State| !state.is_over && !state.scheduler.awaits_maps();
             let mut state = self.lock();
             if !state.scheduler.is_done() {
-                state = self.changed.wait_timeout_while(state, HEARTBEAT, is_quiet).unwrap().0;
+                state = self.changed.wait_timeout_while(state, POLL_INTERVAL, is_quiet).unwrap().0;
             }
             if state.is_over || state.scheduler.is_done() {
                 return Ok(());
             }
-            let patience = if state.scheduler.awaits_maps() { HEARTBEAT } else { Duration::ZERO };
+            let patience =
+                if state.scheduler.awaits_maps() { POLL_INTERVAL } else { Duration::ZERO };
             drop(state);
 
             let completions = self.tracker.completions(cursor, patience)?;
@@ -190,7 +195,7 @@ impl CopyPhase<'_> {
             };
             match outcome {
                 Ok(()) => {}
-                Err(failure) if failure.fault.is_broken_link() && waited > LONG_WAIT => break,
+                Err(failure) if failure.fault.is_connection_error() && waited > LONG_WAIT => break,
                 Err(failure) => return Ok(Err(failure)),
             }
         }
@@ -219,13 +224,13 @@ impl CopyPhase<'_> {
             let Some(rank) = self.lock().scheduler.wanted(segment.attempt) else {
                 break io::copy(&mut bytes, &mut io::sink()).map(drop);
             };
-            match self.store.store(rank, segment, &mut bytes, &mut is_first)? {
-                Stored::Whole => break Ok(()),
-                Stored::Damaged(cause) => break Err(cause),
-                // Hadoop hangs up here. Staying on the line has each byte sent once.
-                Stored::NoRoom => {
+            match self.sink.store(rank, segment, &mut bytes, &mut is_first)? {
+                SinkOutcome::Whole => break Ok(()),
+                SinkOutcome::Damaged(cause) => break Err(cause),
+                // Hadoop would disconnect here. Keeping the connection has each byte sent once.
+                SinkOutcome::NoRoom => {
                     let start = Instant::now();
-                    self.store.wait_for_room()?;
+                    self.sink.wait_for_room()?;
                     *waited += start.elapsed();
                 }
             }
@@ -241,17 +246,18 @@ impl CopyPhase<'_> {
         let mut state = self.lock();
         let failure = failure.filter(|_| !state.is_over);
         let fault = failure.as_ref().map(|failure| failure.fault);
-        let blame = state.scheduler.release(batch, fault, self.start.elapsed());
+        let verdict = state.scheduler.release(batch, fault, self.start.elapsed());
         self.changed.notify_all();
-        let Some(failure) = failure.filter(|_| blame.failures > 0) else { return Ok(()) };
-        state.copied.failures += blame.failures as u64;
+        let Some(failure) = failure.filter(|_| verdict.failures > 0) else { return Ok(()) };
+        state.copied.failures += verdict.failures as u64;
         state.copied.errors.count(failure.fault);
         drop(state);
+        tracing::debug!(host, cause = failure.cause, "fetch failed");
 
-        for attempt in blame.reports {
+        for attempt in verdict.reports {
             self.tracker.fetch_failed(attempt, &failure);
         }
-        if blame.give_up {
+        if verdict.give_up {
             let cause = format!("too many fetches failed; the last said: {}", failure.cause);
             return Err(Error::io("fetch from", host.as_ref(), io::Error::other(cause)));
         }

@@ -9,7 +9,7 @@ use crate::Attempt;
 pub enum Fault {
     /// The server has too many connections, and names a time to wait.
     Busy(Duration),
-    /// Nothing listens there.
+    /// No connection could be made.
     Refused,
     /// The server cannot read one of the outputs, and does not say which.
     Unavailable,
@@ -38,13 +38,13 @@ impl Fault {
         Failure { fault: self, cause: cause.to_string() }
     }
 
-    /// Whether the outputs that were asked for answer for this, more than the way to them.
+    /// Whether the fault more likely lies in the requested outputs than in the network or the host.
     pub(super) fn is_read_error(self) -> bool {
         !matches!(self, Self::Busy(_) | Self::Refused | Self::Unavailable | Self::NoReply)
     }
 
-    /// Whether a server that is being restarted could cause this.
-    pub(super) fn is_broken_link(self) -> bool {
+    /// Whether a server that is being restarted could cause this fault.
+    pub(super) fn is_connection_error(self) -> bool {
         matches!(self, Self::Refused | Self::NoReply | Self::Cut | Self::Unreadable(_))
     }
 }

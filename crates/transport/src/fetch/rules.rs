@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-/// The defaults are Hadoop's.
+/// A reducer's limits on fetching and retrying. The defaults are Hadoop's.
 #[derive(Clone, Copy, Debug)]
 pub struct FetchRules {
     pub parallel_copies: usize,
@@ -12,7 +12,7 @@ pub struct FetchRules {
     /// An output's failures are reported each time that they reach a multiple of this.
     pub report_every: u32,
     pub report_read_errors: bool,
-    /// Beyond this, every failure on the host is reported.
+    /// Once a host has failed more often than this, each of its failures is reported.
     pub max_host_failures: u32,
     pub reconnect: Option<Reconnect>,
 }

@@ -1,5 +1,5 @@
-//! The host scheduler of one reducer: what to ask of which host, when, and when to complain.
-//! Time is an argument, measured from the start of the copy.
+//! The host scheduler of one reducer: what to ask of which host, when, and when to report
+//! a failure. Time is an argument, measured from the start of the copy.
 //!
 //! ```text
 //!   Idle --offer--> Pending --next--> Busy --release--> Pending
@@ -37,18 +37,18 @@ pub struct Scheduler {
 struct Host {
     name: String,
     queue: VecDeque<Attempt>,
-    /// Pending, busy or penalized.
+    /// Whether the host is pending, busy or penalized.
     is_active: bool,
     failures: u32,
     /// When the present spell of uncounted failures began.
-    excused_since: Option<Duration>,
+    uncounted_since: Option<Duration>,
 }
 
 #[derive(Default)]
 struct Offer {
     rank: u32,
     failures: u32,
-    /// One missing output fails a whole request. Asked for alone, the others get through.
+    /// Set after a 500. One missing output fails a whole request, so each is then asked for alone.
     ask_alone: bool,
 }
 
@@ -62,17 +62,17 @@ pub struct Batch {
 #[derive(Debug)]
 pub enum Next {
     Fetch(Batch),
-    /// Until something changes, or until the given time.
+    /// Wait until something changes, or until the given time.
     Wait(Option<Duration>),
     Done,
 }
 
 /// What a failed request leads to.
 #[derive(Debug, Default, PartialEq)]
-pub struct Blame {
-    /// How many outputs it counted against.
+pub struct FailureVerdict {
+    /// How many outputs the failure counted against.
     pub failures: usize,
-    /// Those that the coordinator should hear of.
+    /// The outputs to report to the coordinator.
     pub reports: Vec<Attempt>,
     /// Whether the reducer should fail.
     pub give_up: bool,
@@ -109,7 +109,7 @@ impl Scheduler {
                 }
             }
             Completion::Failed(attempt) | Completion::Obsolete(attempt) => self.withdraw(attempt),
-            Completion::Abandoned { map } => _ = self.settle(map),
+            Completion::Abandoned { map } => _ = self.mark_done(map),
         }
     }
 
@@ -148,54 +148,62 @@ impl Scheduler {
         Next::Wait(self.penalized.peek().map(|&Reverse((until, _))| until))
     }
 
-    /// A whole, checked copy has arrived. Returns whether it is the first of its map.
+    /// Notes that a whole, checked segment has arrived. Returns whether it is the first of its map.
     pub fn accept(&mut self, batch: &Batch, attempt: Attempt, now: Duration) -> bool {
         let host = &mut self.hosts[self.host_numbers[&batch.host]];
-        (host.failures, host.excused_since) = (0, None);
+        (host.failures, host.uncounted_since) = (0, None);
         self.last_copy = now;
-        self.settle(attempt.task)
+        self.mark_done(attempt.task)
     }
 
     /// Ends a request, and puts back what did not arrive.
-    pub fn release(&mut self, mut batch: Batch, fault: Option<Fault>, now: Duration) -> Blame {
+    pub fn release(
+        &mut self,
+        mut batch: Batch,
+        fault: Option<Fault>,
+        now: Duration,
+    ) -> FailureVerdict {
         let host = self.host_numbers[&batch.host];
         batch.attempts.retain(|attempt| self.offers.contains_key(attempt));
-        let (pause, blame) = match fault {
+        let (pause, verdict) = match fault {
             None => Default::default(),
             Some(Fault::Lost(attempt)) => {
                 self.withdraw(attempt);
-                (Duration::ZERO, Blame { failures: 1, reports: vec![attempt], give_up: false })
+                (
+                    Duration::ZERO,
+                    FailureVerdict { failures: 1, reports: vec![attempt], give_up: false },
+                )
             }
-            Some(fault) => match self.excuse(host, fault, now) {
-                Some(pause) => (pause, Blame::default()),
-                None => self.blame(host, &batch.attempts, fault, now),
+            Some(fault) => match self.uncounted_pause(host, fault, now) {
+                Some(pause) => (pause, FailureVerdict::default()),
+                None => self.count_failure(host, &batch.attempts, fault, now),
             },
         };
         // An output that has failed goes last, so that it cannot keep the others waiting.
         batch.attempts.sort_by_key(|attempt| self.offers.get(attempt).map(|offer| offer.failures));
         self.hosts[host].queue.extend(batch.attempts);
         self.penalized.push(Reverse((now.saturating_add(pause), host)));
-        blame
+        verdict
     }
 
     /// The pause before the next try, if this fault is not to be counted.
-    fn excuse(&mut self, host: usize, fault: Fault, now: Duration) -> Option<Duration> {
+    fn uncounted_pause(&mut self, host: usize, fault: Fault, now: Duration) -> Option<Duration> {
         let (pause, limit) = match (fault, self.rules.reconnect) {
             (Fault::Busy(pause), _) => (pause.min(self.rules.max_penalty), self.rules.max_busy),
-            (_, Some(again)) if fault.is_broken_link() => (again.interval, again.timeout),
+            (_, Some(again)) if fault.is_connection_error() => (again.interval, again.timeout),
             _ => return None,
         };
-        let since = *self.hosts[host].excused_since.get_or_insert(now);
+        let since = *self.hosts[host].uncounted_since.get_or_insert(now);
         (now - since < limit).then_some(pause)
     }
 
-    fn blame(
+    fn count_failure(
         &mut self,
         host: usize,
         outstanding: &[Attempt],
         fault: Fault,
         now: Duration,
-    ) -> (Duration, Blame) {
+    ) -> (Duration, FailureVerdict) {
         self.hosts[host].failures += 1;
         let is_read_error =
             fault.is_read_error() || (fault == Fault::Unavailable && outstanding.len() == 1);
@@ -203,7 +211,7 @@ impl Scheduler {
             || (is_read_error && self.rules.report_read_errors)
             || self.hosts[host].failures > self.rules.max_host_failures;
 
-        let mut blame = Blame::default();
+        let mut verdict = FailureVerdict::default();
         let mut worst = 0;
         for &attempt in outstanding {
             if matches!(fault, Fault::Unreadable(culprit) if culprit != attempt) {
@@ -213,19 +221,19 @@ impl Scheduler {
             offer.failures += 1;
             offer.ask_alone = fault == Fault::Unavailable;
             worst = worst.max(offer.failures);
-            blame.failures += 1;
+            verdict.failures += 1;
             if report_all || offer.failures.is_multiple_of(self.rules.report_every) {
-                blame.reports.push(attempt);
+                verdict.reports.push(attempt);
             }
         }
-        self.failures += blame.failures;
-        blame.give_up = self.is_hopeless(worst, now);
-        (if worst == 0 { Duration::ZERO } else { self.rules.penalty(worst) }, blame)
+        self.failures += verdict.failures;
+        verdict.give_up = self.should_give_up(worst, now);
+        (if worst == 0 { Duration::ZERO } else { self.rules.penalty(worst) }, verdict)
     }
 
-    /// Hadoop's test, but for one more condition: an output has had a full round of failures.
+    /// Hadoop's test of a reducer's health, with one more condition: an output has failed ten times.
     /// Without it, one dropped connection fails a reducer that has few maps.
-    fn is_hopeless(&self, worst: u32, now: Duration) -> bool {
+    fn should_give_up(&self, worst: u32, now: Duration) -> bool {
         let maps = self.done.len();
         if worst as usize >= (maps / 10).max(30) {
             return true;
@@ -245,7 +253,7 @@ impl Scheduler {
     }
 
     /// Marks a map as done, and returns whether it was missing.
-    fn settle(&mut self, map: u32) -> bool {
+    fn mark_done(&mut self, map: u32) -> bool {
         let was_missing = self.lacks(map);
         if was_missing {
             self.done[map as usize] = true;

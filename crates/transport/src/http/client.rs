@@ -10,7 +10,7 @@ use super::head::{self, Headers, MAX_HEADERS};
 use super::protocol::{IDENTITY, signed_text};
 use super::{JobId, Secret};
 use crate::Attempt;
-use crate::fetch::{Batch, Failure, Fault, Segment, Segments, Source};
+use crate::fetch::{Batch, Failure, Fault, Segment, SegmentSource, Segments};
 
 /// How long a read and a connect block before they ask whether they are still wanted.
 const READ_SLICE: Duration = Duration::from_millis(100);
@@ -98,15 +98,17 @@ impl Client {
         let hash = self.secret.sign(&signed_text(port, &target));
         let request =
             format!("GET {target} HTTP/1.1\r\nUrlHash: {hash}\r\n{IDENTITY}Host: {host}\r\n\r\n");
-        // A busy server may have answered and hung up already.
+        // A write can fail because a busy server has answered 429 and closed, so read anyway.
         let sent = stream.write_all(request.as_bytes());
 
         let timeout = self.timeouts.read;
-        let line = Line { stream, is_wanted, timeout, waited: Duration::ZERO, received: 0 };
-        let mut line = BufReader::new(line);
-        let head = head::read(&mut line).map_err(|cause| no_reply(sent.err().unwrap_or(cause)))?;
+        let reader =
+            StallDetector { stream, is_wanted, timeout, waited: Duration::ZERO, received: 0 };
+        let mut reader = BufReader::new(reader);
+        let head =
+            head::read(&mut reader).map_err(|cause| no_reply(sent.err().unwrap_or(cause)))?;
         let (len, keep_alive) = self.check_reply(&head, &hash)?;
-        Ok(Box::new(Body { client: self, host, keep_alive, bytes: line.take(len) }))
+        Ok(Box::new(Body { client: self, host, keep_alive, bytes: reader.take(len) }))
     }
 
     /// The length of the body, and whether the connection outlives it.
@@ -139,7 +141,7 @@ impl Client {
     }
 }
 
-impl Source for Client {
+impl SegmentSource for Client {
     fn open<'a>(
         &'a self,
         batch: &'a Batch,
@@ -161,7 +163,7 @@ struct Body<'a> {
     client: &'a Client,
     host: &'a str,
     keep_alive: bool,
-    bytes: Take<BufReader<Line<'a>>>,
+    bytes: Take<BufReader<StallDetector<'a>>>,
 }
 
 impl Segments for Body<'_> {
@@ -196,16 +198,16 @@ impl Drop for Body<'_> {
 }
 
 /// A socket that gives up on a server that sends nothing, or next to nothing.
-struct Line<'a> {
+struct StallDetector<'a> {
     stream: TcpStream,
     is_wanted: &'a dyn Fn() -> bool,
     timeout: Duration,
-    /// Since the last real progress.
+    /// The time spent waiting, and the bytes received, since the last [`MIN_PROGRESS`] bytes.
     waited: Duration,
     received: usize,
 }
 
-impl Read for Line<'_> {
+impl Read for StallDetector<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.waited < self.timeout {
             if !(self.is_wanted)() {

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Read};
 
 pub const MAX_HEADERS: usize = 64;
 
-/// Room for several hundred attempt ids.
+/// The longest head that is accepted, which has room for several hundred attempt ids.
 const MAX_LEN: u64 = 32 << 10;
 
 /// Reads up to and including the first empty line.

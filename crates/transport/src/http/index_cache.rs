@@ -1,4 +1,4 @@
-//! The indexes that the server has read, the oldest giving way.
+//! A cache of the map outputs' indexes that the server has read. The oldest is evicted first.
 
 use std::collections::{HashMap, VecDeque};
 use std::io;
@@ -8,16 +8,16 @@ use overhand_formats::index::{ENTRY_LEN, IndexEntry};
 
 use crate::Attempt;
 
-/// What an index costs beyond its entries.
+/// The bytes that a cached index takes beyond its entries.
 const OVERHEAD: usize = 96;
 
 pub struct IndexCache {
     capacity: usize,
-    held: Mutex<Held>,
+    cached: Mutex<Cached>,
 }
 
 #[derive(Default)]
-struct Held {
+struct Cached {
     indexes: HashMap<Attempt, Vec<IndexEntry>>,
     arrivals: VecDeque<Attempt>,
     bytes: usize,
@@ -25,7 +25,7 @@ struct Held {
 
 impl IndexCache {
     pub fn new(capacity: usize) -> Self {
-        Self { capacity, held: Mutex::default() }
+        Self { capacity, cached: Mutex::default() }
     }
 
     /// Gives `None` if the index has no such partition.
@@ -35,22 +35,22 @@ impl IndexCache {
         partition: u32,
         load: impl FnOnce() -> io::Result<Vec<IndexEntry>>,
     ) -> io::Result<Option<IndexEntry>> {
-        if let Some(index) = self.held.lock().unwrap().indexes.get(&attempt) {
+        if let Some(index) = self.cached.lock().unwrap().indexes.get(&attempt) {
             return Ok(index.get(partition as usize).copied());
         }
         let index = load()?;
         let entry = index.get(partition as usize).copied();
 
-        let held = &mut *self.held.lock().unwrap();
-        if !held.indexes.contains_key(&attempt) {
-            held.bytes += cost(&index);
-            held.indexes.insert(attempt, index);
-            held.arrivals.push_back(attempt);
+        let cached = &mut *self.cached.lock().unwrap();
+        if !cached.indexes.contains_key(&attempt) {
+            cached.bytes += cost(&index);
+            cached.indexes.insert(attempt, index);
+            cached.arrivals.push_back(attempt);
         }
-        while held.bytes > self.capacity
-            && let Some(oldest) = held.arrivals.pop_front()
+        while cached.bytes > self.capacity
+            && let Some(oldest) = cached.arrivals.pop_front()
         {
-            held.bytes -= held.indexes.remove(&oldest).map_or(0, |index| cost(&index));
+            cached.bytes -= cached.indexes.remove(&oldest).map_or(0, |index| cost(&index));
         }
         Ok(entry)
     }

@@ -2,6 +2,7 @@
 //! carries much.
 
 mod client;
+mod config;
 mod head;
 mod index_cache;
 pub mod protocol;
@@ -10,6 +11,7 @@ mod secret;
 mod server;
 
 pub use client::{Client, Timeouts};
+pub use config::ServerConfig;
 pub use protocol::JobId;
 pub use secret::Secret;
-pub use server::{Server, ServerConfig};
+pub use server::Server;

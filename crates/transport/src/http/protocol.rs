@@ -1,4 +1,4 @@
-//! The words of the protocol: ids, the request's query, and the header before each segment.
+//! The parts of the shuffle protocol: ids, the request's query, and the header before each segment.
 
 use std::io::Read;
 
@@ -7,7 +7,7 @@ use overhand_formats::vint;
 use crate::Attempt;
 use crate::fetch::{Failure, Fault, Segment};
 
-/// Every request and reply carries these two.
+/// Every request and reply carries these two headers.
 pub(super) const IDENTITY: &str = "name: mapreduce\r\nversion: 1.0.0\r\n";
 
 const MAX_ID_LEN: usize = 1000;

@@ -52,11 +52,11 @@ impl Service {
         Self { config, outputs, bytes_served, job, secret, disk, indexes }
     }
 
-    pub fn converse(&self, stream: &TcpStream) -> io::Result<()> {
+    pub fn serve_connection(&self, stream: &TcpStream) -> io::Result<()> {
         stream.set_nonblocking(false)?;
         stream.set_nodelay(true)?;
         stream.set_write_timeout(Some(self.config.write_timeout))?;
-        let mut requests = BufReader::new(Hurried { stream, deadline: Instant::now() });
+        let mut requests = BufReader::new(DeadlineReader { stream, deadline: Instant::now() });
         loop {
             requests.get_mut().deadline = Instant::now() + self.config.idle_timeout;
             let reply = match self.answer(&head::read(&mut requests)?) {
@@ -100,7 +100,7 @@ impl Service {
         let files = self.outputs.read().unwrap().get(&attempt)?.clone();
         let load = || index::decode(&self.disk.read(&files.index).map_err(io::Error::other)?);
         let entry = self.indexes.entry(attempt, partition, load).ok()??;
-        // Once the reply has begun, a missing file can no longer be told from a broken line.
+        // Once the reply has begun, a missing file would look like a broken connection.
         self.disk.open(&files.data, 0).ok()?;
 
         let segment = Segment { attempt, raw_len: entry.raw_len, part_len: entry.part_len };
@@ -180,14 +180,14 @@ impl Refusal {
 }
 
 /// Reads against a deadline, which a client cannot put off by sending a byte now and then.
-struct Hurried<'a> {
+struct DeadlineReader<'a> {
     stream: &'a TcpStream,
     deadline: Instant,
 }
 
-impl Read for Hurried<'_> {
+impl Read for DeadlineReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        // A timeout of zero is an error, as it should be here.
+        // Once the deadline has passed, setting a timeout of zero fails, and so does the read.
         let left = self.deadline.saturating_duration_since(Instant::now());
         self.stream.set_read_timeout(Some(left))?;
         self.stream.read(buffer)

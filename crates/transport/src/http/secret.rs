@@ -36,12 +36,12 @@ impl Secret {
         fs::read(path).map(Self).map_err(|cause| Error::io("read", path, cause))
     }
 
-    /// HMAC-SHA1, in Base64.
+    /// The message's HMAC-SHA1, in Base64.
     pub fn sign(&self, message: &str) -> String {
         BASE64_STANDARD.encode(self.mac(message).finalize().into_bytes())
     }
 
-    /// Takes the same time wherever a signature is wrong.
+    /// Checks a signature in constant time.
     pub fn has_signed(&self, message: &str, signature: &str) -> bool {
         let signature = BASE64_STANDARD.decode(signature);
         signature.is_ok_and(|signature| self.mac(message).verify_slice(&signature).is_ok())

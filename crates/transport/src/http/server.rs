@@ -12,41 +12,13 @@ use overhand_shuffle::{Disk, Error, Result};
 use rustix::event::{PollFd, PollFlags, poll};
 
 use super::reply::{Refusal, Service};
-use super::{JobId, Secret};
+use super::{JobId, Secret, ServerConfig};
 use crate::{Attempt, OutputFiles};
-
-#[derive(Clone, Copy, Debug)]
-pub struct ServerConfig {
-    /// Port 0 takes any that is free.
-    pub address: SocketAddr,
-    /// One more is answered with 429. Each costs a thread and one buffer of 128 KiB.
-    pub max_connections: usize,
-    /// Whether connections stay open for clients that do not ask for that.
-    pub keep_alive: bool,
-    /// How long a request may take to arrive.
-    pub idle_timeout: Duration,
-    /// How long a client may read nothing.
-    pub write_timeout: Duration,
-    pub index_cache_bytes: usize,
-}
-
-impl Default for ServerConfig {
-    fn default() -> Self {
-        Self {
-            address: ([127, 0, 0, 1], 0).into(),
-            max_connections: 256,
-            keep_alive: false,
-            idle_timeout: Duration::from_secs(5),
-            write_timeout: Duration::from_secs(180),
-            index_cache_bytes: 10 << 20,
-        }
-    }
-}
 
 /// Serves one job's map outputs until it is dropped.
 pub struct Server {
     service: Arc<Service>,
-    /// Closing the pipe stops the thread.
+    /// The thread that accepts connections. Closing the pipe stops it.
     acceptor: Option<(PipeWriter, JoinHandle<()>)>,
 }
 
@@ -72,12 +44,12 @@ impl Server {
         self.service.config.address
     }
 
-    /// Nothing but what is published can be asked for: no path comes from a request.
+    /// Makes a map's output available. No path comes from a request, so nothing else can be read.
     pub fn publish(&self, attempt: Attempt, files: OutputFiles) {
         self.service.outputs.write().unwrap().insert(attempt, files);
     }
 
-    /// The bytes of segments sent so far, without headers. What a client has received is counted.
+    /// The bytes of segments sent so far, without headers. Bytes count before a client has them.
     pub fn bytes_served(&self) -> u64 {
         self.service.bytes_served.load(Ordering::SeqCst)
     }
@@ -108,12 +80,15 @@ fn accept(listener: &TcpListener, stopped: &PipeReader, service: &Service) {
             let stream = Arc::new(stream);
             open.lock().unwrap().insert(number, Arc::clone(&stream));
             let close = move || open.lock().unwrap().remove(&number);
-            let converse = move || {
-                // The client sees a closed connection, which is all that could be said to it.
-                _ = service.converse(&stream);
+            let serve_connection = move || {
+                // After an I/O error, closing the connection is the only answer left to give.
+                _ = service.serve_connection(&stream);
                 close();
             };
-            if thread::Builder::new().name("shuffle".into()).spawn_scoped(scope, converse).is_err()
+            if thread::Builder::new()
+                .name("shuffle".into())
+                .spawn_scoped(scope, serve_connection)
+                .is_err()
             {
                 close();
             }

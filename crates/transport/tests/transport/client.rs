@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use overhand_transport::Attempt;
-use overhand_transport::fetch::{Batch, Failure, Fault, Source};
+use overhand_transport::fetch::{Batch, Failure, Fault, SegmentSource};
 use overhand_transport::http::{Client, Timeouts};
 
 use crate::protocol::job;

@@ -103,3 +103,20 @@ fn an_attempt_given_up_for_dead_cannot_succeed() {
     assert!(!job.is_done());
     assert_eq!(job.log().read(0, Duration::ZERO), [Completion::Failed(Attempt::map(0, 0))]);
 }
+
+#[test]
+fn attempts_that_workers_start_share_one_limit_with_lost_outputs() {
+    let mut job = Coordinator::new(2, 1, Rules::default());
+    let waiting = |job: &Coordinator| Vec::from_iter(job.waiting(overhand_transport::Side::Map));
+    assert_eq!(waiting(&job), [(0, 4), (1, 4)]);
+
+    assert!(job.adopt(Attempt::map(0, 0)));
+    assert_eq!(job.failed(Attempt::map(0, 0)), Verdict::RunAgain);
+    assert!(job.adopt(Attempt::map(0, 5)));
+    job.map_succeeded(Attempt::map(0, 5), "", Duration::ZERO);
+    assert!(!job.adopt(Attempt::map(0, 1)), "a duplicate of a finished task is not taken");
+    assert_eq!(waiting(&job), [(1, 4)]);
+
+    assert_eq!(job.output_lost(Attempt::map(0, 5)), Verdict::RunAgain);
+    assert_eq!(waiting(&job), [(0, 2), (1, 4)]);
+}

@@ -1,6 +1,8 @@
 use std::time::Duration;
 
-use overhand_transport::fetch::{Batch, Blame, Fault, FetchRules, Next, Reconnect, Scheduler};
+use overhand_transport::fetch::{
+    Batch, FailureVerdict, Fault, FetchRules, Next, Reconnect, Scheduler,
+};
 use overhand_transport::{Attempt, Completion};
 
 const FIRST: Attempt = Attempt { side: overhand_transport::Side::Map, task: 0, number: 0 };
@@ -34,7 +36,7 @@ impl Reducer {
         }
     }
 
-    fn fail(&mut self, fault: Fault) -> Blame {
+    fn fail(&mut self, fault: Fault) -> FailureVerdict {
         let batch = self.take();
         self.scheduler.release(batch, Some(fault), self.now)
     }
@@ -59,7 +61,7 @@ fn a_host_has_one_request_at_a_time_of_up_to_20_outputs() {
         assert_eq!(reducer.scheduler.wanted(attempt), Some(100 - attempt.task));
         assert!(reducer.scheduler.accept(&batch, attempt, reducer.now));
     });
-    assert_eq!(reducer.scheduler.release(batch, None, reducer.now), Blame::default());
+    assert_eq!(reducer.scheduler.release(batch, None, reducer.now), FailureVerdict::default());
     assert_eq!(reducer.take().attempts.len(), 7);
     assert_eq!(reducer.now, Duration::ZERO);
 }
@@ -97,7 +99,10 @@ fn an_error_inside_a_segment_counts_against_that_one_alone() {
 #[test]
 fn one_missing_output_does_not_get_the_others_reported() {
     let mut reducer = Reducer::new(3, 3, FetchRules::default());
-    assert_eq!(reducer.fail(Fault::Unavailable), Blame { failures: 3, ..Blame::default() });
+    assert_eq!(
+        reducer.fail(Fault::Unavailable),
+        FailureVerdict { failures: 3, ..FailureVerdict::default() }
+    );
     assert_eq!(reducer.fail(Fault::Unavailable).reports, [FIRST]);
     assert_eq!(reducer.take().attempts, [Attempt::map(1, 0)]);
 }

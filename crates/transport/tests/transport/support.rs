@@ -1,7 +1,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use overhand_transport::fetch::{Batch, Failure, Source};
+use overhand_transport::fetch::{Batch, Failure, SegmentSource};
 use overhand_transport::{Attempt, OutputFiles};
 
 pub fn vector(name: &str) -> PathBuf {
@@ -19,7 +19,11 @@ pub fn hadoops_segment(partition: usize) -> Vec<u8> {
 }
 
 /// Reads the segments of one request.
-pub fn fetch(source: &dyn Source, host: &str, maps: &[u32]) -> Result<Vec<Vec<u8>>, Failure> {
+pub fn fetch(
+    source: &dyn SegmentSource,
+    host: &str,
+    maps: &[u32],
+) -> Result<Vec<Vec<u8>>, Failure> {
     let attempts = maps.iter().map(|&map| Attempt::map(map, 0)).collect();
     let batch = Batch { host: host.to_owned(), attempts };
     let mut segments = source.open(&batch, &|| true)?;

@@ -15,6 +15,13 @@ final class JobSetup {
   /** The bytes of each container that are not the worker's. */
   private static final String JVM_MEMORY = "overhand.yarn.jvm.memory";
 
+  /**
+   * By default a JVM reserves 1.2 GiB of address space for classes and compiled code. NodeManagers
+   * count that towards a container's virtual memory, which they limit to 2.1 times its size.
+   */
+  private static final String SMALL_RESERVATIONS =
+      "-XX:CompressedClassSpaceSize=64m -XX:ReservedCodeCacheSize=48m";
+
   private JobSetup() {}
 
   /** Refuses a cluster or a job that our tasks cannot serve. */
@@ -75,7 +82,7 @@ final class JobSetup {
       String options = isMap ? MRJobConfig.MAP_JAVA_OPTS : MRJobConfig.REDUCE_JAVA_OPTS;
       String given = job.get(options, job.get(JobConf.MAPRED_TASK_JAVA_OPTS, ""));
       String others = given.replaceAll("(^|\\s)-Xm[xsn]\\S+", "");
-      job.set(options, others + " -Xmx" + jvmMegabytes / 2 + "m");
+      job.set(options, SMALL_RESERVATIONS + " " + others + " -Xmx" + jvmMegabytes / 2 + "m");
     }
   }
 }

@@ -48,7 +48,7 @@ public final class ReduceHook<K, V> implements ShuffleConsumerPlugin<K, V>, RawK
           events -> wire.writeList(events, event -> writeEvent(event, wire)));
     } else if (request == Request.FETCH_FAILED) {
       context.getStatus().addFetchFailedMap(TaskAttemptID.forName(wire.readText()));
-      // At once, for two reports that shared an update would count as one.
+      // Report at once: two failures in one status update would count as one.
       context.getReduceTask().statusUpdate(context.getUmbilical());
     } else {
       worker.files().serve(request);

@@ -2,7 +2,7 @@ package overhand.shim;
 
 /**
  * What {@code overhand} may ask. A request is its ordinal in one byte, then its fields; after the
- * arrow are the fields of its reply, if it has one. This list has a twin in {@code wire.rs}.
+ * arrow are the fields of its reply, if it has one. {@code wire.rs} has the same list.
  */
 enum Request {
   /** Path &rarr; entry: name, is a folder, length, time of last change. */

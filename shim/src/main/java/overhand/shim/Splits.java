@@ -26,7 +26,7 @@ public final class Splits implements InputFormat<NullWritable, NullWritable> {
   @Override
   public InputSplit[] getSplits(JobConf job, int count) {
     String[] hosts = job.getRaw(HOSTS).split(";", -1);
-    // It may be long, and tasks have no use for it.
+    // The list of hosts may be long, and tasks have no use for it.
     job.unset(HOSTS);
     InputSplit[] splits = new InputSplit[count];
     for (int rank = 0; rank < count; rank++) {
@@ -46,7 +46,7 @@ public final class Splits implements InputFormat<NullWritable, NullWritable> {
     private final String[] hosts;
     private int rank;
 
-    /** For Hadoop, which then calls {@link #readFields}. */
+    /** Makes an empty split for Hadoop, which then calls {@link #readFields}. */
     public Ranked() {
       this(0, new String[0]);
     }
@@ -61,7 +61,7 @@ public final class Splits implements InputFormat<NullWritable, NullWritable> {
     }
 
     /**
-     * Hadoop numbers maps by this, longest first. So a map's number is its rank, and the rank
+     * Hadoop numbers maps by this length, longest first. So a map's number is its rank, which
      * reaches reducers in the attempt id that heads each fetched segment.
      */
     @Override

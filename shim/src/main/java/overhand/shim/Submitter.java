@@ -22,7 +22,7 @@ public final class Submitter {
   private final Wire wire;
   private final JobConf job = new JobConf();
   private final FileServer files;
-  private Submitted submitted;
+  private SubmittedJob submitted;
 
   private Submitter(Wire wire) {
     this.wire = wire;
@@ -108,7 +108,7 @@ public final class Submitter {
           ship("tmpfiles", shipped);
           ship("tmparchives", archives);
           JobSetup.installHooks(job);
-          submitted = new Submitted(job);
+          submitted = new SubmittedJob(job);
           return submitted.job();
         },
         (Job running) -> {

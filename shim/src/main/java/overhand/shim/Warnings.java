@@ -37,7 +37,7 @@ final class Warnings {
       try (OutputStream out = files.create(draft)) {
         out.write((kind + "\0" + text).getBytes(UTF_8));
       }
-      // If this fails, another task has said the same.
+      // The rename fails if another task has given the same kind of warning.
       files.rename(draft, file);
     }
   }

@@ -32,7 +32,7 @@ final class Wire {
   private final DataInputStream in;
   private final DataOutputStream out;
 
-  /** Work that may fail without ending the conversation. */
+  /** Work whose failure goes into the reply, and leaves the connection open. */
   interface Action<T> {
     T run() throws IOException, InterruptedException;
   }

@@ -11,7 +11,7 @@ import org.apache.hadoop.mapred.TaskAttemptID;
 import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.mapreduce.TaskType;
 
-/** One task attempt, as a conversation with the {@code overhand} process that does it. */
+/** One task attempt: serves the requests of the {@code overhand} process that runs it. */
 final class Worker implements Closeable {
   private final JobConf job;
   private final Task.TaskReporter reporter;

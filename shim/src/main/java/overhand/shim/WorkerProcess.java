@@ -48,19 +48,19 @@ final class WorkerProcess {
     return wire;
   }
 
-  /** Ends the process, and says how it went: its exit status and its last words. */
+  /** Ends the process, and says how it went: its exit status and the end of its stderr. */
   String ending() {
     end();
     String status = process.isAlive() ? "no answer" : "exit status " + process.exitValue();
     return (status + "\n" + new String(lastStderr.toByteArray(), UTF_8)).trim();
   }
 
-  /** Closes its input, at which it stops its scripts and exits. */
+  /** Closes the process's input, at which it stops its scripts and exits. */
   void end() {
     try {
       process.getOutputStream().close();
     } catch (IOException expected) {
-      // It has gone already.
+      // The process has exited already.
     }
     try {
       if (!process.waitFor(PATIENCE_SECONDS, TimeUnit.SECONDS)) {
@@ -72,7 +72,7 @@ final class WorkerProcess {
     }
   }
 
-  /** The container's log gets all of it. */
+  /** Copies the process's stderr to the container's log, and keeps the end for a message. */
   private void copyStderr() {
     byte[] buffer = new byte[KEPT_STDERR];
     try (InputStream stderr = process.getErrorStream()) {

@@ -7,15 +7,15 @@ use overhand_job::{Attempt, Staging, TaskOutput};
 use overhand_shuffle::{Cancel, Error, Result};
 use overhand_transport::{Completion, CompletionLog, OutputFiles};
 
-use super::wait_for;
+use super::wait::wait_for;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 
-pub fn are_there(files: &OutputFiles) -> bool {
+pub fn are_visible(files: &OutputFiles) -> bool {
     files.index.exists() && files.data.exists()
 }
 
-/// Returns once a commit would find every file that the manifests vouch for.
+/// Returns once a commit would find every file that the tasks have written for the output.
 pub fn wait_for_output(
     staging: &Staging,
     outputs: &[TaskOutput],
@@ -25,7 +25,7 @@ pub fn wait_for_output(
     for &output in outputs {
         let look = || Ok(staging.shows_output(output, cancel)?.then_some(()));
         wait_for(Instant::now() + patience, cancel, look)?.ok_or_else(|| {
-            Error::invalid(format!(
+            Error::failed(format!(
                 "after {} s, {} still does not show the files that task {} wrote there",
                 patience.as_secs(),
                 staging.attempt_folder(output.attempt).display(),
@@ -36,10 +36,10 @@ pub fn wait_for_output(
     Ok(())
 }
 
-/// Passes what is `heard` on to `log`, but a map's success only once its output shows. After
-/// `patience` it is passed on anyway, so that a reducer reports the output as lost.
+/// Copies `completions` to `log`, but holds back a map's success until its output `shows`. After
+/// `patience` the success is logged anyway, so that a reducer reports the output as lost.
 pub fn offer_maps(
-    heard: Receiver<Completion>,
+    completions: Receiver<Completion>,
     shows: impl Fn(Attempt) -> bool,
     patience: Duration,
     log: &CompletionLog,
@@ -47,7 +47,7 @@ pub fn offer_maps(
     let mut held: Vec<(Attempt, Instant, Completion)> = Vec::new();
     let mut looked = Instant::now();
     loop {
-        match heard.recv_timeout(LOOK_EVERY) {
+        match completions.recv_timeout(LOOK_EVERY) {
             Ok(success @ Completion::Succeeded { attempt, .. }) if !shows(attempt) => {
                 held.push((attempt, Instant::now(), success));
             }
@@ -126,10 +126,10 @@ mod tests {
         let shows = |map: Attempt| map.task == 2 || has_come.load(SeqCst);
         let obsolete = Completion::Obsolete(Attempt::map(0, 0));
         thread::scope(|scope| {
-            let (tell, heard) = mpsc::channel();
-            scope.spawn(|| offer_maps(heard, shows, LONG, &log));
+            let (sender, completions) = mpsc::channel();
+            scope.spawn(|| offer_maps(completions, shows, LONG, &log));
             for completion in [success(0), success(1), obsolete.clone(), success(2)] {
-                tell.send(completion).unwrap();
+                sender.send(completion).unwrap();
             }
             assert_eq!(log.read(0, LONG)[0], obsolete);
             assert_eq!(log.read(1, LONG), [success(2)]);
@@ -142,9 +142,9 @@ mod tests {
     fn a_map_that_never_shows_is_offered_in_the_end() {
         let log = CompletionLog::default();
         thread::scope(|scope| {
-            let (tell, heard) = mpsc::channel();
-            scope.spawn(|| offer_maps(heard, |_| false, Duration::ZERO, &log));
-            tell.send(success(0)).unwrap();
+            let (sender, completions) = mpsc::channel();
+            scope.spawn(|| offer_maps(completions, |_| false, Duration::ZERO, &log));
+            sender.send(success(0)).unwrap();
             assert_eq!(log.read(0, LONG), [success(0)]);
         });
     }

@@ -9,12 +9,11 @@ use std::path::{Path, PathBuf};
 
 use overhand_shuffle::{Disk, Result};
 
-use super::link::to_lines;
-use super::message::Message;
+use crate::slurm::message::{Message, to_lines};
 
 pub const EXTENSION: &str = "journal";
 
-/// NFS shows a write to others once the file is closed, so it is opened each time.
+/// NFS shows a write to other machines once the file is closed, so each call opens it anew.
 pub fn append(path: &Path, messages: &[Message]) -> io::Result<()> {
     let mut journal = File::options().create(true).append(true).open(path)?;
     journal.write_all(&to_lines(messages)?)?;
@@ -24,7 +23,7 @@ pub fn append(path: &Path, messages: &[Message]) -> io::Result<()> {
 /// Follows every journal in a folder.
 pub struct Journals {
     folder: PathBuf,
-    /// How far each has been read, or `None` once it is finished.
+    /// How far each journal has been read, or `None` once its element has finished.
     offsets: BTreeMap<OsString, Option<u64>>,
 }
 

@@ -6,14 +6,14 @@ use overhand_job::input::Split;
 use overhand_job::{Plan, Stored};
 use serde::{Deserialize, Serialize};
 
-/// Its name in a container's folder.
-pub const ORDER_LINK: &str = "overhand-order";
+/// The name of the job's spec in a container's folder.
+pub const JOB_SPEC_LINK: &str = "overhand-order";
 
-/// What Hadoop gives one map by default.
+/// The bytes of input that Hadoop gives one map by default.
 const CONTAINER_INPUT: u64 = 128 << 20;
 
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct JobSpec {
     pub plan: Plan,
     /// The plan's splits that each of Hadoop's maps takes.
     pub maps: Vec<Range<u32>>,
@@ -21,23 +21,22 @@ pub struct Order {
     pub shipped: Vec<(String, String)>,
 }
 
-impl Stored for Order {
+impl Stored for JobSpec {
     const KIND: &'static str = "yarn-order";
     const VERSION: u32 = 1;
 }
 
-/// One map for each split.
-pub fn one_each(splits: &[Split]) -> Vec<Range<u32>> {
+pub fn one_map_per_split(splits: &[Split]) -> Vec<Range<u32>> {
     (0..splits.len() as u32).map(|split| split..split + 1).collect()
 }
 
-/// One map for each run of splits that covers a stretch of one file. The splits stay those of a
-/// local run, and so the output does; but they are too small to be worth a container each.
-pub fn bundle(splits: &[Split]) -> Vec<Range<u32>> {
+/// One map for each run of splits that covers a stretch of one file. Splits are those of a
+/// local run, so that the output is the same, and may be too small to be worth a container each.
+pub fn group_splits(splits: &[Split]) -> Vec<Range<u32>> {
     let mut maps: Vec<Range<u32>> = Vec::new();
     let mut bytes = 0;
     for (number, split) in splits.iter().enumerate() {
-        let follows = number > 0 && is_sequel(&splits[number - 1], split);
+        let follows = number > 0 && is_continued_by(&splits[number - 1], split);
         match maps.last_mut() {
             Some(map) if follows && bytes + split.bytes() / 2 <= CONTAINER_INPUT => map.end += 1,
             _ => {
@@ -50,7 +49,7 @@ pub fn bundle(splits: &[Split]) -> Vec<Range<u32>> {
     maps
 }
 
-fn is_sequel(first: &Split, next: &Split) -> bool {
+fn is_continued_by(first: &Split, next: &Split) -> bool {
     let ([earlier], [later]) = (&first.pieces[..], &next.pieces[..]) else { return false };
     first.input == next.input && earlier.path == later.path && earlier.end() == later.start
 }
@@ -78,6 +77,6 @@ mod tests {
             split("b", 200, 1),
             Split::default(),
         ]);
-        assert_eq!(bundle(&splits), [0..3, 3..6, 6..7, 7..8, 8..9, 9..10, 10..11]);
+        assert_eq!(group_splits(&splits), [0..3, 3..6, 6..7, 7..8, 8..9, 9..10, 10..11]);
     }
 }

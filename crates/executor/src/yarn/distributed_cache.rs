@@ -9,31 +9,31 @@ use overhand_shuffle::{Error, Result};
 
 use crate::shipped::{self, file_uri};
 
-/// `WorkerProcess.java` runs this.
+/// The binary's name in a container's folder, by which `WorkerProcess.java` runs it.
 const BINARY_LINK: &str = "overhand-binary";
 
 /// Hadoop unpacks an archive by its extension.
 const ARCHIVE_EXTENSIONS: [&str; 5] = [".zip", ".jar", ".tar", ".tar.gz", ".tgz"];
 
-/// URIs, each with its link's name after `#`. Hadoop trips over many names that users give their
-/// files, so it sees only names of ours.
-pub struct Cargo<'a> {
+/// Each item is a URI, with its link's name after `#`. Hadoop fails on many names that users give
+/// their files, so it gets links with plain names of ours.
+pub struct DistributedCache<'a> {
     pub files: Vec<String>,
     pub archives: Vec<String>,
     folder: &'a Path,
 }
 
-impl<'a> Cargo<'a> {
-    /// Starts with the binary. Links to local files are made in `folder`.
+impl<'a> DistributedCache<'a> {
+    /// A cache that holds only the binary. Links to local files are made in `folder`.
     pub fn new(settings: &Settings, folder: &'a Path) -> Result<Self> {
-        let mut cargo = Self { files: Vec::new(), archives: Vec::new(), folder };
+        let mut cache = Self { files: Vec::new(), archives: Vec::new(), folder };
         let binary = match settings.value(&keys::YARN_BINARY) {
             Some(binary) => binary,
             None => std::env::current_exe()
                 .map_err(|cause| Error::io("find", Path::new("this program"), cause))?,
         };
-        cargo.add(&binary, BINARY_LINK)?;
-        Ok(cargo)
+        cache.add(&binary, BINARY_LINK)?;
+        Ok(cache)
     }
 
     pub fn add(&mut self, source: &Path, link: &str) -> Result<()> {

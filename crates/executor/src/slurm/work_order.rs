@@ -1,10 +1,11 @@
 //! What workers are told before they start, in a folder that every node can reach.
 //!
 //! ```text
-//! JOB/slurm-TOKEN/plan, secret, start.sh
-//!                 map.orders                 for an array, or `step.orders` for an allocation
-//!                 map.7.log                  what element 7 printed
-//!                 map.7.TOKEN.journal        what one start of element 7 has to tell
+//! JOB/slurm-TOKEN/plan, secret
+//!                 step.order                           for an allocation's workers
+//!                 overhand-map-ID.order, .sh           for an array, with its script
+//!                 overhand-map-ID.7.TOKEN.journal      the messages of one start of element 7
+//!                 map.7.log                            what element 7 printed
 //! ```
 
 use std::collections::BTreeMap;
@@ -17,14 +18,15 @@ use overhand_job::{Attempt, Side, Stored};
 use overhand_shuffle::{Disk, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Submission, VISIBLE_WITHIN};
+use super::submission::Submission;
+use super::wait::VISIBLE_WITHIN;
 
 pub const PLAN: &str = "plan";
 pub const SECRET: &str = "secret";
 
 #[derive(Serialize, Deserialize)]
-pub struct Orders {
-    /// A program that was rebuilt while the job waited would be another job.
+pub struct WorkOrder {
+    /// The submitter's executable. If it is rebuilt while the job waits, workers refuse to run.
     pub program: Stamp,
     pub work: Work,
 }
@@ -35,15 +37,19 @@ pub enum Work {
     Step(StepWork),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ArrayWork {
     pub side: Side,
-    /// They are dealt to the elements in turn.
-    pub tasks: Vec<u32>,
+    /// Element `n` takes task `n` of this list, and then every `elements`th.
+    pub tasks: Vec<ArrayTask>,
     pub elements: usize,
     /// Maps whose manifests were removed, which a node's cache may still show.
     pub lost: Vec<Attempt>,
 }
+
+/// A task's number, and how many of its attempts may yet fail.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct ArrayTask(pub u32, pub u32);
 
 #[derive(Serialize, Deserialize)]
 pub struct StepWork {
@@ -58,31 +64,31 @@ pub struct StepWork {
     pub shares_outputs: bool,
 }
 
-impl Stored for Orders {
+impl Stored for WorkOrder {
     const KIND: &'static str = "orders";
     const VERSION: u32 = 1;
 }
 
-/// Starts a worker. Paths reach it as arguments, so it is the same text for every job.
+/// The script that starts a worker. Paths reach it as arguments, so they need no quoting.
 pub fn start_script() -> String {
     let patience = VISIBLE_WITHIN.as_secs();
     format!(
         r#"#!/bin/sh
-program=$1 orders=$2 folder=$3 waited=0
-until [ -e "$orders" ] || [ $waited -ge {patience} ]; do sleep 1; waited=$((waited + 1)); done
+program=$1 order=$2 folder=$3 waited=0
+until [ -e "$order" ] || [ $waited -ge {patience} ]; do sleep 1; waited=$((waited + 1)); done
 [ -z "$4" ] || exec >> "$4.$SLURM_ARRAY_TASK_ID.log" 2>&1
-cd "$folder" && OVERHAND_WORKER=$$:$orders exec "$program"
+cd "$folder" && OVERHAND_WORKER=$$:$order exec "$program"
 "#
     )
 }
 
-/// The folder of one round of submissions. Workers stop when it goes, which it does on drop.
-pub struct OrdersFolder {
+/// The folder of one step, or one round of arrays. It is removed on drop, and elements then stop.
+pub struct WorkOrderFolder {
     pub path: PathBuf,
     disk: Disk,
 }
 
-impl OrdersFolder {
+impl WorkOrderFolder {
     pub fn create(job: Submission) -> Result<Self> {
         let disk = job.control.disk.clone();
         let path = job.folder.join(format!("slurm-{:08x}", fastrand::u32(..)));
@@ -92,19 +98,19 @@ impl OrdersFolder {
         Ok(folder)
     }
 
-    /// Writes the orders, and returns the first three arguments of [`start_script`].
-    pub fn give(&self, name: &str, work: Work) -> Result<[OsString; 3]> {
-        let path = self.path.join(name).with_extension("orders");
+    /// Writes a work order, and returns the first three arguments of [`start_script`].
+    pub fn publish(&self, name: &str, work: Work) -> Result<[OsString; 3]> {
+        let path = self.path.join(name).with_extension("order");
         let (program, stamp) = this_program()?;
-        Orders { program: stamp, work }.publish(&self.disk, &path)?;
+        WorkOrder { program: stamp, work }.publish(&self.disk, &path)?;
         let here = env::current_dir().map_err(|cause| Error::io("find", Path::new("."), cause))?;
         Ok([program, path, here].map(PathBuf::into_os_string))
     }
 }
 
-impl Drop for OrdersFolder {
+impl Drop for WorkOrderFolder {
     fn drop(&mut self) {
-        // What is left goes with the job's folder.
+        // If this fails, the folder is removed with the job's own.
         _ = self.disk.remove_dir_all(&self.path);
     }
 }

@@ -16,11 +16,11 @@ use super::wire::{self, Request, Wire};
 
 const INTERVAL: Duration = Duration::from_millis(250);
 
-pub struct Pulse {
+pub struct Reporter {
     wire: Arc<Wire>,
     /// For a map: the bytes of all its splits.
     input_bytes: u64,
-    /// For a reducer: the job's maps, and those that it has copied.
+    /// For a reducer: how many maps the job has, and how many of their outputs it has copied.
     maps: u32,
     copied: AtomicU32,
     state: Mutex<State>,
@@ -33,7 +33,7 @@ struct State {
     status: String,
 }
 
-impl Pulse {
+impl Reporter {
     pub fn new(wire: Arc<Wire>, input_bytes: u64, maps: u32) -> Self {
         let state = State { phase: Phase::Map, tasks: Vec::new(), status: String::new() };
         Self { wire, input_bytes, maps, copied: AtomicU32::new(0), state: Mutex::new(state) }
@@ -45,7 +45,7 @@ impl Pulse {
 
     /// Reports progress while `work` runs. If the shim has gone, so has the container's JVM, and
     /// the work is cancelled. A silent script is timed by the engine, as in a local run.
-    pub fn beat_during<T>(&self, cancel: &Cancel, work: impl FnOnce() -> T) -> T {
+    pub fn report_during<T>(&self, cancel: &Cancel, work: impl FnOnce() -> T) -> T {
         thread::scope(|scope| {
             let (_working, ended) = mpsc::channel::<()>();
             scope.spawn(move || {
@@ -59,29 +59,29 @@ impl Pulse {
         })
     }
 
-    /// A failure that the shim has heard of is Hadoop's to show.
+    /// Sends the attempt's warnings, and then its counters or its error.
     pub fn end(&self, outcome: Result<Vec<Manifest>>, control: &Control) -> Result<()> {
         let counters = outcome.and_then(|manifests| {
             let mut counters = manifests[0].counters.clone();
             manifests[1..].iter().try_for_each(|other| counters.merge(&other.counters))?;
             Ok(counters)
         });
-        let tell = || {
+        let send = || {
             for warning in control.warnings() {
-                self.wire.tell(Request::Warn, warning)?;
+                self.wire.notify(Request::Warn, warning)?;
             }
             match &counters {
                 Ok(counters) => {
-                    self.report(counters).and_then(|()| self.wire.tell(Request::Done, ()))
+                    self.report(counters).and_then(|()| self.wire.notify(Request::Done, ()))
                 }
-                Err(error) => self.wire.tell(Request::Failed, error.to_string()),
+                Err(error) => self.wire.notify(Request::Failed, error.to_string()),
             }
         };
-        let told = tell().map_err(|cause| Error::io("talk to", Path::new("the shim"), cause));
-        counters.and(told)
+        let sent = send().map_err(|cause| Error::io("talk to", Path::new("the shim"), cause));
+        counters.and(sent)
     }
 
-    /// Hadoop wants the share that is done of the current phase.
+    /// Sends the share of the current phase that is done, the status, and `counters`.
     fn report(&self, counters: &Counters) -> io::Result<()> {
         let mut state = self.state.lock().unwrap();
         let sums =
@@ -95,11 +95,11 @@ impl Pulse {
         let share = wire::Progress(done as f32 / total.max(1) as f32);
         let status = std::mem::take(&mut state.status);
         drop(state);
-        self.wire.tell(Request::Progress, (share, status, counters::for_hadoop(counters)))
+        self.wire.notify(Request::Progress, (share, status, counters::for_hadoop(counters)))
     }
 }
 
-impl Observer for Pulse {
+impl Observer for Reporter {
     fn observe(&self, event: Event) {
         let state = || self.state.lock().unwrap();
         match event {
@@ -108,8 +108,8 @@ impl Observer for Pulse {
             Event::PhaseStarted { phase, .. } => {
                 state().phase = phase;
                 if phase == Phase::Reduce {
-                    // If the shim has gone, the next beat finds out.
-                    let _ = self.wire.tell(Request::Merged, ());
+                    // If the shim has gone, the next report of progress finds out.
+                    let _ = self.wire.notify(Request::Merged, ());
                 }
             }
             _ => {}

@@ -7,8 +7,8 @@ use overhand_shuffle::{ErrorKind, MapOutput, MergeManager, Result};
 
 use super::Segment;
 
-/// The merge manager, or something around it.
-pub trait Store: Sync {
+/// Takes fetched segments. In a job it is the merge manager.
+pub trait SegmentSink: Sync {
     fn wait_for_room(&self) -> Result<()>;
 
     /// Reads the segment from `bytes` and checks it. Then it asks `is_first`, once, and keeps the
@@ -19,18 +19,18 @@ pub trait Store: Sync {
         segment: &Segment,
         bytes: &mut dyn Read,
         is_first: &mut dyn FnMut() -> bool,
-    ) -> Result<Stored>;
+    ) -> Result<SinkOutcome>;
 }
 
 #[derive(Debug)]
-pub enum Stored {
+pub enum SinkOutcome {
     Whole,
-    /// Nothing was read.
+    /// The sink has no memory for the segment yet, and has read none of it.
     NoRoom,
     Damaged(io::Error),
 }
 
-impl Store for MergeManager {
+impl SegmentSink for MergeManager {
     fn wait_for_room(&self) -> Result<()> {
         self.wait_for_room()
     }
@@ -41,19 +41,19 @@ impl Store for MergeManager {
         segment: &Segment,
         bytes: &mut dyn Read,
         is_first: &mut dyn FnMut() -> bool,
-    ) -> Result<Stored> {
+    ) -> Result<SinkOutcome> {
         let len = SegmentLen { raw: segment.raw_len, part: segment.part_len };
         let Some(slot) = self.reserve(MapOutput { map: rank, len, longest_record: 0 })? else {
-            return Ok(Stored::NoRoom);
+            return Ok(SinkOutcome::NoRoom);
         };
         match slot.fill(bytes).map_err(|error| error.into_kind()) {
             Ok(filled) => {
                 if is_first() {
                     filled.commit();
                 }
-                Ok(Stored::Whole)
+                Ok(SinkOutcome::Whole)
             }
-            Err(ErrorKind::Damaged { cause, .. }) => Ok(Stored::Damaged(cause)),
+            Err(ErrorKind::Damaged { cause, .. }) => Ok(SinkOutcome::Damaged(cause)),
             Err(other) => Err(other.into()),
         }
     }

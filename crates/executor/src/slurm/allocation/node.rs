@@ -13,90 +13,101 @@ use overhand_shuffle::{Error, Result};
 use overhand_transport::http::Secret;
 use overhand_transport::{Completion, CompletionLog};
 
-use super::link::{self, End};
-use super::message::{Command, Message};
-use super::orders::{SECRET, StepWork};
-use super::relay::Courier;
-use super::worker::Post;
-use super::{VISIBLE_WITHIN, visible};
+use super::connection::{self, Role};
 use crate::exchange::{Exchange, Route};
 use crate::http::Endpoint;
-use crate::runner::AttemptRunner;
+use crate::runner::{AttemptRunner, TaskUpdate};
 use crate::running::{Running, cannot_start};
+use crate::slurm::message::{Command, Message};
+use crate::slurm::outbox::Forwarder;
+use crate::slurm::visibility;
+use crate::slurm::wait::VISIBLE_WITHIN;
+use crate::slurm::work_order::{SECRET, StepWork};
+use crate::slurm::worker_context::WorkerContext;
 
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(1);
 
-pub fn run(site: Site, post: &Post, courier: Courier, work: &StepWork) -> Result<()> {
-    let secret = Secret::load(&post.orders_path.with_file_name(SECRET))?;
+pub fn run(
+    site: Site,
+    context: &WorkerContext,
+    forwarder: Forwarder,
+    work: &StepWork,
+) -> Result<()> {
+    let secret = Secret::load(&context.order_path.with_file_name(SECRET))?;
     let submitter = match env::var("SLURM_LAUNCH_NODE_IPADDR") {
         Ok(address) if !work.is_on_one_machine => address,
         _ => Ipv4Addr::LOCALHOST.to_string(),
     };
     let (sender, mut commands) = TcpStream::connect((submitter.as_str(), work.port))
-        .and_then(|stream| link::open(stream, End::Worker, &secret, None))
+        .and_then(|stream| connection::open(stream, Role::Worker, &secret, None))
         .map_err(|cause| Error::io("reach the submitter at", submitter.as_ref(), cause))?;
 
     let send = |messages: &[Message], is_due| {
-        if post.control.cancel.is_cancelled() {
+        if context.control.cancel.is_cancelled() {
             return Err(io::ErrorKind::Interrupted.into());
         }
         sender.send(if is_due && messages.is_empty() { &[Message::Heartbeat] } else { messages })
     };
     thread::scope(|scope| {
-        // Closing the line is what wakes the other thread.
+        // If sending fails, closing the connection wakes the thread that waits for commands.
         scope.spawn(|| {
-            courier.deliver(post.control, HEARTBEAT_EVERY, send).inspect_err(|_| sender.close())
+            forwarder
+                .forward(context.control, HEARTBEAT_EVERY, send)
+                .inspect_err(|_| sender.close())
         });
-        let counters = serve(&site, post, work, secret, &mut commands);
+        let counters = serve(&site, context, work, secret, &mut commands);
         drop(site);
-        post.outbox.send(Message::Finished(counters.as_ref().cloned().unwrap_or_default()));
+        context.outbox.send(Message::Finished(counters.as_ref().cloned().unwrap_or_default()));
         counters.map(drop)
     })
 }
 
-/// Obeys commands until the last, or until the submitter is gone.
+/// Obeys commands until `Finish`, or until the submitter is gone.
 fn serve(
     site: &Site,
-    post: &Post,
+    context: &WorkerContext,
     work: &StepWork,
     secret: Secret,
-    commands: &mut link::Receiver,
+    commands: &mut connection::Receiver,
 ) -> Result<Counters> {
     let node = env::var("SLURMD_NODENAME").unwrap_or_default();
     let (exchange, host) = if work.shares_outputs {
-        (&Exchange::new(site, Route::Files, post.shared_outputs())?, None)
+        (&Exchange::new(site, Route::Files, context.shared_outputs())?, None)
     } else {
         let endpoint = start_server(site, work, &node, secret)?;
         let host = Some(endpoint.host.clone());
         (&Exchange::new(site, Route::Http(endpoint), None)?, host)
     };
-    post.outbox.send(Message::Ready { node, host, slots: site.shares().slots });
+    context.outbox.send(Message::Ready { node, host, slots: site.shares().slots });
 
-    let staging = &Staging::of(site.plan(), &post.control.disk);
-    let (log, tell) = (&CompletionLog::default(), &|news| post.outbox.send(news));
+    let staging = &Staging::of(site.plan(), &context.control.disk);
+    let (log, send) = (&CompletionLog::default(), &|update| context.outbox.send(update));
     let run = move |task: Task| {
         // A map whose output would die with this node gets no manifest.
         let is_lasting = work.shares_outputs
             || task.attempt().side == Side::Reduce
             || site.plan().reduces() == 0;
-        let news = AttemptRunner { task, log, send: tell }.run(exchange);
-        tell(if is_lasting { post.publish(staging, news) } else { news });
+        let update = AttemptRunner { task, log, send }.run(exchange);
+        send(if is_lasting { context.publish(staging, update) } else { update });
     };
     let shows = |map| {
-        !work.shares_outputs || exchange.files(map).is_none_or(|files| visible::are_there(&files))
+        !work.shares_outputs
+            || exchange.files(map).is_none_or(|files| visibility::are_visible(&files))
     };
     thread::scope(|scope| {
         let (offer, offered) = mpsc::channel();
-        scope.spawn(move || visible::offer_maps(offered, shows, VISIBLE_WITHIN, log));
+        scope.spawn(move || visibility::offer_maps(offered, shows, VISIBLE_WITHIN, log));
         let mut running = Running::default();
         loop {
             match commands.receive() {
                 Ok(Command::Start(attempt)) => {
                     let task = site.task(attempt, staging.attempt_folder(attempt));
                     running.add(&task);
-                    thread::Builder::new()
-                        .spawn_scoped(scope, move || run(task))
-                        .map_err(cannot_start)?;
+                    if let Err(cause) =
+                        thread::Builder::new().spawn_scoped(scope, move || run(task))
+                    {
+                        send(TaskUpdate::Failed { attempt, error: cannot_start(cause) });
+                    }
                 }
                 Ok(Command::Stop(attempt)) => running.end(attempt),
                 Ok(Command::Expect(map)) => site.expect_output(&map),
@@ -108,10 +119,10 @@ fn serve(
                     }
                     offer.send(completion).expect("its thread runs until this end is dropped");
                 }
-                Ok(Command::Finish) | Err(_) => return Ok::<_, Error>(()),
+                Ok(Command::Finish) | Err(_) => return,
             }
         }
-    })?;
+    });
     Ok(exchange.counters())
 }
 

@@ -16,7 +16,7 @@ import org.apache.hadoop.mapreduce.JobStatus;
 import org.apache.hadoop.mapreduce.TaskCompletionEvent;
 
 /** A job that the cluster has taken. */
-final class Submitted {
+final class SubmittedJob {
   private static final int EVENTS_PER_CALL = 1000;
 
   private final JobConf conf;
@@ -24,7 +24,7 @@ final class Submitted {
   private JobStatus status;
   private int eventsSeen;
 
-  Submitted(JobConf conf) throws IOException, InterruptedException {
+  SubmittedJob(JobConf conf) throws IOException, InterruptedException {
     this.conf = conf;
     Cluster cluster = new Cluster(conf);
     Warnings.setUp(conf, cluster.getStagingAreaDir());
@@ -45,31 +45,31 @@ final class Submitted {
   void poll(Wire wire) throws IOException {
     wire.reply(
         () -> {
-          // In this order, a job that has ended has no events left to tell.
+          // The status is read before the events, so that an ended job has no events left unread.
           status = job.getStatus();
-          return newEndings();
+          return newlyEnded();
         },
-        endings -> {
+        ended -> {
           wire.writeText(status.getState());
           wire.writeProgress(status.getMapProgress());
           wire.writeProgress(status.getReduceProgress());
-          wire.writeList(endings, ending -> ending.write(wire));
+          wire.writeList(ended, attempt -> attempt.write(wire));
         });
   }
 
-  private List<Ending> newEndings() throws IOException, InterruptedException {
-    List<Ending> endings = new ArrayList<>();
+  private List<EndedAttempt> newlyEnded() throws IOException, InterruptedException {
+    List<EndedAttempt> ended = new ArrayList<>();
     TaskCompletionEvent[] events;
     do {
-      events = job.getTaskCompletionEvents(eventsSeen + endings.size(), EVENTS_PER_CALL);
+      events = job.getTaskCompletionEvents(eventsSeen + ended.size(), EVENTS_PER_CALL);
       for (TaskCompletionEvent event : events) {
         boolean succeeded = event.getStatus() == TaskCompletionEvent.Status.SUCCEEDED;
         String[] why = succeeded ? null : job.getTaskDiagnostics(event.getTaskAttemptId());
-        endings.add(new Ending(event, why == null ? "" : String.join("\n", why)));
+        ended.add(new EndedAttempt(event, why == null ? "" : String.join("\n", why)));
       }
     } while (events.length == EVENTS_PER_CALL);
-    eventsSeen += endings.size();
-    return endings;
+    eventsSeen += ended.size();
+    return ended;
   }
 
   void result(Wire wire) throws IOException {
@@ -82,7 +82,7 @@ final class Submitted {
         counters -> {
           wire.writeText(String.valueOf(status.getFailureInfo()));
           wire.writeList(warnings, wire::writeText);
-          // Hadoop has none for a job that is gone and has no history.
+          // Hadoop has no counters for an ended job if there is no history server.
           writeCounters(counters == null ? new Counters() : counters, wire);
         });
   }
@@ -114,11 +114,11 @@ final class Submitted {
   }
 
   /** How an attempt ended, and Hadoop's reason if it did not succeed. */
-  private static final class Ending {
+  private static final class EndedAttempt {
     private final TaskCompletionEvent event;
     private final String diagnostics;
 
-    Ending(TaskCompletionEvent event, String diagnostics) {
+    EndedAttempt(TaskCompletionEvent event, String diagnostics) {
       this.event = event;
       this.diagnostics = diagnostics;
     }

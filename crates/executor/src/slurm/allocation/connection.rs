@@ -1,5 +1,5 @@
-//! The line between the submitter and a worker in an allocation: a JSON message a line, after
-//! each end has shown that it knows the job's secret.
+//! The TCP connection between the submitter and a worker. Messages pass as lines of JSON, once each
+//! end has shown that it knows the job's secret.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpStream};
@@ -10,30 +10,32 @@ use overhand_transport::http::Secret;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::slurm::message::to_lines;
+
 /// A peer that takes longer to greet, or to take a message, is dropped.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 const MAX_GREETING_LEN: u64 = 128;
 
-/// Which end this is. Each signs under its own name, so that no proof can be sent back.
+/// Each end signs under its own role, so that a peer cannot pass off that proof as its own.
 #[derive(Clone, Copy, Debug)]
-pub enum End {
+pub enum Role {
     Submitter,
     Worker,
 }
 
-/// Clones share the line.
+/// The writing half of a connection. Clones share it.
 #[derive(Clone)]
 pub struct Sender(Arc<TcpStream>);
 
 pub struct Receiver(BufReader<Sender>);
 
-/// The receiver gives up on a peer that says nothing for `silence`.
+/// The receiver gives up on a peer that says nothing for `read_timeout`.
 pub fn open(
     stream: TcpStream,
-    end: End,
+    role: Role,
     secret: &Secret,
-    silence: Option<Duration>,
+    read_timeout: Option<Duration>,
 ) -> io::Result<(Sender, Receiver)> {
     stream.set_nonblocking(false)?;
     stream.set_nodelay(true)?;
@@ -42,28 +44,28 @@ pub fn open(
     let sender = Sender(Arc::new(stream));
     let mut receiver = Receiver(BufReader::new(sender.clone()));
 
-    let peer = if matches!(end, End::Worker) { End::Submitter } else { End::Worker };
+    let peer = if matches!(role, Role::Worker) { Role::Submitter } else { Role::Worker };
     let mut exchange = |text: &str| {
         sender.send(&[text])?;
         read_message::<String>(&mut (&mut receiver.0).take(MAX_GREETING_LEN))
     };
     let ours = format!("{:x}", fastrand::u128(..));
     let theirs = exchange(&ours)?;
-    let proof = exchange(&secret.sign(&format!("{end:?} {theirs}")))?;
+    let proof = exchange(&secret.sign(&format!("{role:?} {theirs}")))?;
     if !secret.has_signed(&format!("{peer:?} {ours}"), &proof) {
         return Err(io::Error::other("the other end does not know the job's secret"));
     }
-    sender.0.set_read_timeout(silence)?;
+    sender.0.set_read_timeout(read_timeout)?;
     Ok((sender, receiver))
 }
 
 impl Sender {
-    /// One thread sends at a time, or lines would mix.
+    /// Only one thread may send at a time, or messages would mix.
     pub fn send(&self, messages: &[impl Serialize]) -> io::Result<()> {
         (&*self.0).write_all(&to_lines(messages)?)
     }
 
-    /// Both receivers see the end of the line.
+    /// Closes both directions, which wakes the receiver at each end.
     pub fn close(&self) {
         _ = self.0.shutdown(Shutdown::Both);
     }
@@ -79,15 +81,6 @@ impl Receiver {
     pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
         read_message(&mut self.0)
     }
-}
-
-pub fn to_lines(messages: &[impl Serialize]) -> io::Result<Vec<u8>> {
-    let mut lines = Vec::new();
-    for message in messages {
-        serde_json::to_writer(&mut lines, message)?;
-        lines.push(b'\n');
-    }
-    Ok(lines)
 }
 
 fn read_message<T: DeserializeOwned>(from: &mut impl BufRead) -> io::Result<T> {
@@ -109,12 +102,12 @@ mod tests {
 
     use super::*;
 
-    fn connect(secrets: [&str; 2], ends: [End; 2]) -> [io::Result<(Sender, Receiver)>; 2] {
+    fn connect(secrets: [&str; 2], roles: [Role; 2]) -> [io::Result<(Sender, Receiver)>; 2] {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let near = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
         let far = listener.accept().unwrap().0;
         let greet = |stream, n: usize| {
-            open(stream, ends[n], &Secret::new(secrets[n]), Some(Duration::from_millis(50)))
+            open(stream, roles[n], &Secret::new(secrets[n]), Some(Duration::from_millis(50)))
         };
         thread::scope(|scope| {
             let other = scope.spawn(|| greet(far, 1));
@@ -124,7 +117,7 @@ mod tests {
 
     #[test]
     fn messages_pass_and_silence_is_noticed() {
-        let [near, far] = connect(["a", "a"], [End::Worker, End::Submitter]);
+        let [near, far] = connect(["a", "a"], [Role::Worker, Role::Submitter]);
         let ((sender, _), (_, mut receiver)) = (near.unwrap(), far.unwrap());
         sender.send(&["two\nlines"]).unwrap();
         assert_eq!(receiver.receive::<String>().unwrap(), "two\nlines");
@@ -135,7 +128,7 @@ mod tests {
 
     #[test]
     fn another_secret_or_a_reflected_proof_is_refused() {
-        assert!(connect(["a", "b"], [End::Worker, End::Submitter]).iter().all(Result::is_err));
-        assert!(connect(["a", "a"], [End::Submitter; 2]).iter().all(Result::is_err));
+        assert!(connect(["a", "b"], [Role::Worker, Role::Submitter]).iter().all(Result::is_err));
+        assert!(connect(["a", "a"], [Role::Submitter; 2]).iter().all(Result::is_err));
     }
 }
