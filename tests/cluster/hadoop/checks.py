@@ -181,6 +181,20 @@ class Yarn(unittest.TestCase):
         hadoop("fs", "-get", self.name, self.hold / "copy")
         self.assertEqual(files_in(self.hold / "copy"), files_in(self.hold / "local"))
 
+    def test_a_default_job_stays_within_containers_of_1_gib(self):
+        # Each script lingers, so that the NodeManager measures its task with the buffers in use.
+        linger = "sh -c 'cat; sleep 3'"
+        args = ["-input", "long", "-mapper", linger, "-reducer", linger]
+        sizes = {"mapreduce.map.memory.mb": 1024, "mapreduce.reduce.memory.mb": 1024}
+        once = {"mapreduce.map.maxattempts": 1, "mapreduce.reduce.maxattempts": 1}
+        self.assert_as_local(self.start(args, sizes | once), args)
+
+    def test_a_script_that_passes_the_containers_memory_is_named_as_the_cause(self):
+        script = 'python3 -c "import mmap, time; held = mmap.mmap(-1, 3 << 30); time.sleep(300)"'
+        args = ["-input", "in/a", "-mapper", script]
+        log = self.failure(self.start(args, {"mapreduce.map.maxattempts": 1}))
+        self.assertIn("beyond the 'VIRTUAL' memory limit", log)
+
     def test_a_killed_container_is_run_again(self):
         job = self.start(KEY_FIELD_JOB, {"hold.map": 0})
         container, script = self.held(job)
