@@ -83,14 +83,14 @@ fn the_site_file_sets_defaults_for_jobs() {
 }
 
 #[test]
-fn java_and_named_hosts_are_refused_by_name() {
+fn java_and_other_schemes_are_refused_by_name() {
     let sandbox = with_home();
     sandbox.write("in", "x\n");
     hadoop(&sandbox, &["jar", "streaming/my.jar", "Main"])
         .fails_with("streaming/my.jar needs a JVM");
     hadoop(&sandbox, &["classpath"]).fails_with("no command `classpath`");
     let job = |rest: &[&str]| hadoop(&sandbox, &[&["streaming", "-input", "in"], rest].concat());
-    job(&["-output", "hdfs://namenode:8020/out"]).fails_with("hdfs://namenode:8020/out");
+    job(&["-output", "viewfs://cluster:8020/out"]).fails_with("viewfs://cluster:8020/out");
     job(&["-output", "out", "-libjars", "in", "-inputformat", "com.example.Input"])
         .fails_with("com.example.Input");
     sandbox.overhand(&["streaming", "-input", "in", "-output", "hdfs:///out"]).fails_with("hdfs");

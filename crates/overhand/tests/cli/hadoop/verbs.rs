@@ -7,10 +7,10 @@ use super::{HOME, fs, hadoop, with_files, with_home};
 use crate::sandbox::{Ran, vectors};
 
 #[test]
-fn other_hosts_schemes_and_escapes_are_refused() {
+fn other_schemes_and_escapes_are_refused() {
     let sandbox = with_files();
-    fs(&sandbox, "-mkdir -p hdfs://namenode/x").fails_with("hdfs://namenode/x");
-    fs(&sandbox, "-cat s3://bucket/key").fails_with("s3:");
+    fs(&sandbox, "-mkdir -p viewfs://cluster/x").fails_with("viewfs://cluster/x");
+    fs(&sandbox, "-cat gs://bucket/key").fails_with("gs:");
     fs(&sandbox, "-rm -r hdfs:///../../data").fails_with("outside hdfs:///");
     fs(&sandbox, "-rm -r hdfs:///{..,x}/{..,x}/data").fails_with("outside its file system");
     for top in ["hdfs:///", "hdfs:///x/..", ".", "data/.."] {
