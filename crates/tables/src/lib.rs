@@ -8,16 +8,23 @@ pub mod csv;
 mod field;
 mod format;
 mod json;
+mod json_input;
+mod json_text;
 mod key;
 mod lines;
 pub mod names;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod table;
 mod text;
 
+#[cfg(feature = "parquet")]
+pub use self::parquet::ParquetTable;
 pub use csv::CsvTable;
 pub use field::{FieldKind, FieldSpec};
 pub use format::Format;
 pub use json::JsonTable;
+pub use json_input::JsonInput;
 pub use key::{KeyField, Notation, Value};
 pub use lines::LineTable;
 pub use table::{

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use overhand_formats::codec::{DecoderMemory, FileCodec};
-use overhand_shuffle::{Disk, Error, Result};
+use overhand_shuffle::{Disk, Error, Result, Scratch};
 
 use super::{Piece, Split};
 use crate::keys;
@@ -32,6 +32,8 @@ pub struct ReadContext {
     pub reserve: Arc<dyn Fn(usize) -> Result<()> + Send + Sync>,
     /// The most that `reserve` can grant.
     pub reserve_max: usize,
+    /// For what a reader cannot hold in memory. Only a task has one.
+    pub scratch: Option<Scratch>,
 }
 
 impl Default for ReadContext {
@@ -46,6 +48,7 @@ impl Default for ReadContext {
             make_room: Arc::new(|_| Ok(())),
             reserve: Arc::new(|_| Ok(())),
             reserve_max: 129 << 20,
+            scratch: None,
         }
     }
 }

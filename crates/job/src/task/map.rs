@@ -104,6 +104,7 @@ impl Site<'_> {
             make_room: Arc::new(move |len| for_records.make_room(len)),
             reserve: Arc::new(move |bytes| for_decoder.reserve(bytes)),
             reserve_max: self.shares().max_reserve(),
+            scratch: Some(self.scratch().clone()),
             ..read_context(self.control(), self.shares().record_max)
         }
     }

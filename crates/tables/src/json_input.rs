@@ -1,0 +1,193 @@
+//! A table as the input of any job: each record is a line with one JSON object.
+//!
+//! Each file is read by its own header or schema, so the files of one job need not be alike.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use overhand_formats::Writable;
+use overhand_job::Settings;
+use overhand_job::input::{
+    InputFile, InputFormat, ReadContext, RecordReader, Split, SplitRule, Splits,
+};
+use overhand_storage::{Error, Result};
+
+use crate::csv::Dialect;
+use crate::json_text::append_string;
+use crate::{CsvTable, Format, ReadOptions, Rows, Table};
+
+/// Its keys are the records' positions, and its values their JSON.
+pub struct JsonInput {
+    inspect: fn(&InputFile, &ReadContext) -> Result<FileTable>,
+    /// The splits of one large file come one after another.
+    last: Mutex<Option<(PathBuf, Arc<FileTable>)>>,
+}
+
+struct FileTable {
+    table: Box<dyn Table>,
+    /// `None` if the table's records are JSON already.
+    csv: Option<CsvObjects>,
+}
+
+impl JsonInput {
+    /// Every value is a string.
+    pub fn csv() -> Self {
+        Self::new(|file, context| {
+            let named = Format::from_path(&file.path).filter(|&format| format == Format::Tsv);
+            let options = ReadOptions::new(named.unwrap_or(Format::Csv), Vec::new());
+            let table = CsvTable::inspect(std::slice::from_ref(file), &options, context)?;
+            Ok(FileTable { csv: Some(CsvObjects::new(&table)), table: Box::new(table) })
+        })
+    }
+
+    #[cfg(feature = "parquet")]
+    pub fn parquet() -> Self {
+        Self::new(|file, context| {
+            let own = ReadOptions::new(Format::Parquet, Vec::new());
+            let options = ReadOptions { output: Format::JsonLines, ..own };
+            let table =
+                crate::ParquetTable::inspect(std::slice::from_ref(file), &options, context)?;
+            Ok(FileTable { table: Box::new(table), csv: None })
+        })
+    }
+
+    fn new(inspect: fn(&InputFile, &ReadContext) -> Result<FileTable>) -> Self {
+        Self { inspect, last: Mutex::default() }
+    }
+
+    fn table(&self, file: &InputFile, context: &ReadContext) -> Result<Arc<FileTable>> {
+        let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, table)) = last().as_ref().filter(|(path, _)| *path == file.path) {
+            return Ok(table.clone());
+        }
+        // What is read to find a header is no part of a split.
+        let progress = context.progress.clone();
+        let uncounted = ReadContext { progress: Arc::new(move |_| progress(0)), ..context.clone() };
+        let table = Arc::new((self.inspect)(file, &uncounted)?);
+        *last() = Some((file.path.clone(), table.clone()));
+        Ok(table)
+    }
+}
+
+impl InputFormat for JsonInput {
+    fn splits(
+        &self,
+        files: &[InputFile],
+        settings: &Settings,
+        rule: SplitRule,
+        context: &ReadContext,
+    ) -> Result<Splits> {
+        let (size, mut splits) = (rule.split_size(files, settings), Splits::default());
+        for file in files {
+            for piece in self.table(file, context)?.table.pieces(file, size, context)? {
+                splits.push(piece.into());
+            }
+        }
+        Ok(splits)
+    }
+
+    fn open(&self, split: &Split, context: &ReadContext) -> Result<Box<dyn RecordReader>> {
+        let piece = &split.pieces[0];
+        let table =
+            self.table(&InputFile { path: piece.path.clone(), stamp: piece.stamp }, context)?;
+        let bytes_read = Arc::new(AtomicU64::new(0));
+        let (progress, counter) = (context.progress.clone(), bytes_read.clone());
+        let progress = Arc::new(move |bytes| {
+            counter.fetch_add(bytes, Relaxed);
+            progress(bytes)
+        });
+        Ok(Box::new(JsonReader {
+            rows: table.table.open(piece, &ReadContext { progress, ..context.clone() })?,
+            table,
+            path: piece.path.clone(),
+            position: [0; 8],
+            line: Vec::new(),
+            unquoted: Vec::new(),
+            records_read: 0,
+            bytes_read,
+        }))
+    }
+}
+
+struct JsonReader {
+    rows: Box<dyn Rows>,
+    table: Arc<FileTable>,
+    path: PathBuf,
+    /// The last record's position, as a `LongWritable`.
+    position: [u8; 8],
+    line: Vec<u8>,
+    unquoted: Vec<u8>,
+    records_read: u64,
+    bytes_read: Arc<AtomicU64>,
+}
+
+impl RecordReader for JsonReader {
+    fn next(&mut self) -> Result<Option<(&[u8], &[u8])>> {
+        let Some(row) = self.rows.next(None)? else { return Ok(None) };
+        let position = row.position;
+        if let Some(problem) = row.problem {
+            let (path, place) = (self.path.display(), self.rows.place(position));
+            return Err(Error::invalid(format!("{path}, {place}: {problem}")));
+        }
+        self.line.clear();
+        match &self.table.csv {
+            Some(csv) => csv.append(row.bytes, &mut self.unquoted, &mut self.line),
+            None => self.line.extend_from_slice(row.bytes.trim_ascii_end()),
+        }
+        self.position = position.to_be_bytes();
+        self.records_read += 1;
+        Ok(Some((&self.position, &self.line)))
+    }
+
+    fn types(&self) -> (Writable, Writable) {
+        (Writable::Long, Writable::Text)
+    }
+
+    fn position(&self) -> (&Path, u64) {
+        (&self.path, u64::from_be_bytes(self.position))
+    }
+
+    fn records_read(&self) -> u64 {
+        self.records_read
+    }
+
+    fn bytes_read(&self) -> u64 {
+        self.bytes_read.load(Relaxed)
+    }
+}
+
+/// Turns one file's CSV records into objects.
+struct CsvObjects {
+    dialect: Dialect,
+    /// What comes before each value, such as `,"name":`.
+    prefixes: Vec<Vec<u8>>,
+}
+
+impl CsvObjects {
+    fn new(table: &CsvTable) -> Self {
+        // Parsers keep one value of a name that occurs twice, so the second `a` becomes `a_2`.
+        let mut taken: HashSet<_> = table.columns().iter().cloned().collect();
+        let mut seen = HashSet::new();
+        let prefix = |(at, name): (usize, &String)| {
+            let mut numbered = (2..).map(|number| format!("{name}_{number}"));
+            let renamed =
+                (!seen.insert(name.clone())).then(|| numbered.find(|it| taken.insert(it.clone())));
+            let mut prefix = vec![if at == 0 { b'{' } else { b',' }];
+            append_string(renamed.flatten().as_ref().unwrap_or(name).as_bytes(), &mut prefix);
+            prefix.push(b':');
+            prefix
+        };
+        let prefixes = table.columns().iter().enumerate().map(prefix).collect();
+        Self { dialect: table.dialect(), prefixes }
+    }
+
+    fn append(&self, record: &[u8], unquoted: &mut Vec<u8>, out: &mut Vec<u8>) {
+        for (prefix, field) in self.prefixes.iter().zip(self.dialect.fields(record)) {
+            out.extend_from_slice(prefix);
+            append_string(self.dialect.unquote(field, unquoted), out);
+        }
+        out.push(b'}');
+    }
+}
