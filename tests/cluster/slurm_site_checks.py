@@ -75,6 +75,12 @@ class AnUnansweredSubmission(Site, unittest.TestCase):
         self.finish(self.streaming("mapreduce.job.reduces=0", "overhand.slurm.elements=2"))
         wait_for(lambda: not queue(), seconds=30)
 
+    def test_a_job_for_one_of_several_clusters_is_not_guessed_at(self):
+        self.wrap("sbatch", TIMED_OUT)
+        job = self.streaming("overhand.slurm.options=--clusters=east,west")
+        self.assertIn("may have taken the job", self.finish(job, succeeds=False))
+        self.assertEqual(self.calls("sbatch"), 1)
+
     def test_a_submitter_that_is_killed_during_sbatch_leaves_nothing(self):
         gate = self.mark("gate-sbatch")
         self.wrap(
@@ -156,6 +162,16 @@ class ALimitOnSubmittedJobs(Site, unittest.TestCase):
         self.assertNotIn("warning", log)
         self.assertEqual((len(self.nodes_of("m")), len(self.nodes_of("r"))), (MAPS, 4))
         self.assert_same_as_local()
+
+    def test_a_job_that_has_begun_waits_for_room(self):
+        full = self.mark("queue-full")
+        limit = 'LIMIT=1; [ "$call" -gt 1 ] && [ -e "$CHECK_DIR/queue-full" ] && LIMIT=0'
+        self.wrap("sbatch", limit + SUBMIT_LIMIT)
+        job = self.streaming("overhand.slurm.elements=1")
+        self.wait_for_log("waiting for room in the queue")
+        full.unlink()
+        self.finish(job)
+        self.assertEqual((len(self.nodes_of("m")), len(self.nodes_of("r"))), (MAPS, 4))
 
     def test_with_no_room_at_all_slurms_words_are_shown(self):
         self.wrap("sbatch", f"LIMIT=0{SUBMIT_LIMIT}")

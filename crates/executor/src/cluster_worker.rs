@@ -11,7 +11,7 @@ pub(crate) trait ClusterWorker: Send {
     fn run(self: Box<Self>, job: &Job) -> Result<()>;
 }
 
-/// A flag that a cluster raises with a signal, so that a worker can still end its scripts.
+/// Turns the cluster's signals into a cancellation, so that a worker can still end its scripts.
 #[cfg(feature = "cluster")]
 pub(crate) fn cancel_on_signals() -> Result<overhand_shuffle::Cancel> {
     use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};

@@ -10,8 +10,8 @@ use overhand_shuffle::Result;
 
 use crate::cluster_worker::ClusterWorker;
 
-/// Holds `PID:yarn`, or `PID:` and the path of a Slurm work order. The process id keeps scripts that
-/// inherit the variable from becoming workers. An argument would clash with a user's program's own.
+/// Holds `PID:yarn`, or `PID:` and the path of a Slurm work order. The process id keeps scripts
+/// that inherit the variable from becoming workers. An argument would clash with the program's own.
 const VARIABLE: &str = "OVERHAND_WORKER";
 
 /// A program that can submit jobs starts by calling [`Worker::from_env`]. If that gives a worker,
@@ -21,7 +21,7 @@ pub struct Worker(Box<dyn ClusterWorker>);
 static PUT_BACK: Mutex<Option<Worker>> = Mutex::new(None);
 
 impl Worker {
-    /// `None` in an ordinary run.
+    /// Returns `None` unless a cluster has started this process.
     pub fn from_env() -> Result<Option<Self>> {
         if let Some(worker) = PUT_BACK.lock().unwrap().take() {
             return Ok(Some(worker));

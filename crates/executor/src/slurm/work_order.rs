@@ -53,7 +53,7 @@ pub struct ArrayTask(pub u32, pub u32);
 
 #[derive(Serialize, Deserialize)]
 pub struct StepWork {
-    /// Where the submitter listens.
+    /// The port on which the submitter listens.
     pub port: u16,
     /// The address of each node, by its name.
     pub nodes: BTreeMap<String, String>,

@@ -30,7 +30,7 @@ fn hadoops_id(counter: Counter) -> (&'static str, &'static str) {
     }
 }
 
-/// Each counter's group, name and value. Zeros are left out, because Hadoop allows a job few counters.
+/// Each counter's group, name and value. Zeros are left out, as Hadoop allows few counters.
 pub fn for_hadoop(counters: &Counters) -> Vec<(&str, &str, u64)> {
     let engine = Counter::ALL.iter().filter(|&&it| counters.get(it) > 0).map(|&counter| {
         let (group, name) = hadoops_id(counter);

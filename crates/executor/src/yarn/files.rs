@@ -149,7 +149,7 @@ impl WriteFile for Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // Without the shim there is no task left to fail.
+        // This fails only if the shim has gone, and then so has the task.
         let _ = self.wire.notify(Request::Close, self.handle);
     }
 }

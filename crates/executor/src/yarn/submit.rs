@@ -138,7 +138,7 @@ impl Yarn<'_> {
             };
             settings.set(keys::WORKING_DIR.name(), home);
         }
-        // As in Hadoop, the partition file is on the cluster; failing that, it may be here.
+        // As in Hadoop, the partition file is on the cluster; failing that, on this machine.
         let cuts = settings.value(&keys::TOTAL_ORDER_PATH);
         let cuts = cuts.unwrap_or_else(|| DEFAULT_PARTITION_FILE.into());
         let places = [locate(&cuts, &settings, disk)?, cuts];

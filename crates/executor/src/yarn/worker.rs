@@ -192,7 +192,7 @@ fn greet() -> io::Result<(Wire, Assignment)> {
     // What the job's code prints must not reach the pipe to the shim.
     rustix::stdio::dup2_stdout(io::stderr())?;
     for pipe in [&from, &to] {
-        // A smaller pipe is only slower.
+        // If the system refuses, the default size works too, but is slower.
         let _ = rustix::pipe::fcntl_setpipe_size(pipe, PIPE_LEN);
     }
     let wire = Wire::connect(from, to)?;

@@ -17,7 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 const MAX_GREETING_LEN: u64 = 128;
 
-/// Each end signs under its own role, so that a peer cannot pass off that proof as its own.
+/// Each end signs under its own role, so that a peer cannot send a proof back as its own.
 #[derive(Clone, Copy, Debug)]
 pub enum Role {
     Submitter,

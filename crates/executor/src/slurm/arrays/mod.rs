@@ -9,3 +9,4 @@ mod round;
 mod sbatch;
 mod squeue;
 pub mod submitter;
+mod watched_array;

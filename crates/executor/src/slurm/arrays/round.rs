@@ -1,7 +1,8 @@
 //! One submission of job arrays, for the tasks that are not yet done.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
+use std::time::{Duration, Instant};
 
 use overhand_job::{Attempt, Control, Event, Side, keys};
 use overhand_shuffle::{Error, Result};
@@ -9,11 +10,16 @@ use overhand_shuffle::{Error, Result};
 use super::journal::Journals;
 use super::sbatch::{self, Array};
 use super::squeue;
+use super::watched_array::{WatchedArray, name_of};
 use crate::slurm::submission::Submission;
+use crate::slurm::wait::pause;
 use crate::slurm::work_order::{ArrayTask, ArrayWork, Work, WorkOrderFolder, start_script};
 
 /// How much of an element's log a message shows.
 const LOG_LINES_SHOWN: usize = 20;
+
+/// The bounds of the pause before an array that found no room in the queue is submitted again.
+const RETRY_INTERVALS: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(120)];
 
 /// Dropping a round cancels whatever is left of its arrays.
 pub struct Round {
@@ -22,16 +28,8 @@ pub struct Round {
     maps: Option<WatchedArray>,
     pub journals: Journals,
     folder: WorkOrderFolder,
-}
-
-struct WatchedArray {
-    side: Side,
-    array: Array,
-    elements: usize,
-    /// How each element was seen to end. Slurm itself forgets that within minutes.
-    ends: BTreeMap<usize, String>,
-    /// The elements that Slurm has forgotten without our having seen them end.
-    forgotten: BTreeSet<usize>,
+    /// Whether Slurm has taken an earlier round, with the same options.
+    follows_another: bool,
 }
 
 pub enum RoundStatus {
@@ -59,10 +57,11 @@ impl Round {
         maps: Vec<ArrayTask>,
         reducers: Vec<ArrayTask>,
         lost: &[Attempt],
+        follows_another: bool,
     ) -> Result<Self> {
         let folder = WorkOrderFolder::create(job)?;
         let journals = Journals::new(&folder.path);
-        let mut round = Self { reducers: None, maps: None, journals, folder };
+        let mut round = Self { reducers: None, maps: None, journals, folder, follows_another };
         let work = |side, tasks: Vec<_>| {
             let elements = tasks.len().min(job.plan.settings.or_default(&keys::SLURM_ELEMENTS));
             (elements > 0).then(|| ArrayWork { side, tasks, elements, lost: lost.to_vec() })
@@ -85,13 +84,21 @@ impl Round {
         Ok(round)
     }
 
-    /// Halves the number of elements until Slurm takes the array.
+    /// Halves the number of elements until Slurm takes the array. If not even one fits in a later
+    /// round, the user's other jobs have filled the queue, and this one waits for room.
     fn submit_as_many_as_fit(&self, job: Submission, mut work: ArrayWork) -> Result<WatchedArray> {
-        let wanted = work.elements;
+        let (wanted, started) = (work.elements, Instant::now());
         let array = loop {
             match self.submit_array(job, &work) {
                 Err(refusal) if work.elements > 1 && sbatch::has_too_many_elements(&refusal) => {
                     work.elements = work.elements.div_ceil(2);
+                }
+                Err(refusal) if self.follows_another && sbatch::has_too_many_elements(&refusal) => {
+                    job.control
+                        .warn("no room", &format!("waiting for room in the queue: {refusal}"));
+                    let [least, most] = RETRY_INTERVALS;
+                    pause(started.elapsed().clamp(least, most), &job.control.cancel)?;
+                    work.elements = wanted;
                 }
                 array => break array?,
             }
@@ -131,13 +138,7 @@ impl Round {
         let array = Array::submit(&options, &script, &arguments, job.control)?;
         let notice = format!("Submitted the {name} tasks as Slurm job {}", array.id);
         job.control.report(Event::Notice(&notice));
-        Ok(WatchedArray {
-            side,
-            array,
-            elements,
-            ends: BTreeMap::new(),
-            forgotten: BTreeSet::new(),
-        })
+        Ok(WatchedArray::new(side, array, elements))
     }
 
     pub fn has_reducers(&self) -> bool {
@@ -163,7 +164,7 @@ impl Round {
             return Ok(if is_over { RoundStatus::Ended } else { RoundStatus::Active });
         }
         Ok(match &self.reducers {
-            Some(reducers) if !reducers.ends.is_empty() || !reducers.forgotten.is_empty() => {
+            Some(reducers) if reducers.has_any_element_ended() => {
                 let how =
                     reducers.failures().next().map_or("has left the queue".into(), |failure| {
                         format!("ended as {}", failure.1)
@@ -222,51 +223,10 @@ impl Round {
     }
 }
 
-impl WatchedArray {
-    fn has_ended(&self) -> bool {
-        self.ends.len() + self.forgotten.len() >= self.elements
-    }
-
-    /// The number and the state of each element that ended without success.
-    fn failures(&self) -> impl Iterator<Item = (usize, &str)> {
-        let ends = self.ends.iter().map(|(&element, state)| (element, state.as_str()));
-        ends.filter(|&(_, state)| state != "COMPLETED")
-    }
-
-    fn update(&mut self, control: &Control) -> Result<()> {
-        if self.has_ended() {
-            return Ok(());
-        }
-        let listed = squeue::elements(&self.array.id, self.array.cluster.as_deref())?;
-        self.forgotten = (0..self.elements).filter(|it| !self.ends.contains_key(it)).collect();
-        for element in listed {
-            self.forgotten.remove(&element.number);
-            match element.end() {
-                Some(state) => self.ends.insert(element.number, state.to_owned()),
-                // An element that has ended may be requeued.
-                None => self.ends.remove(&element.number),
-            };
-            if let Some(obstacle) = element.obstacle() {
-                let (name, id) = (name_of(self.side), &self.array.id);
-                let text = format!(
-                    "Slurm job {id} ({name} tasks) cannot start as things stand: {obstacle}. The \
-                     job waits until that changes, or until Ctrl-C"
-                );
-                control.warn(&obstacle, &text);
-            }
-        }
-        Ok(())
-    }
-}
-
 fn quote_end(log: &str) -> String {
     let lines: Vec<_> = log.lines().collect();
     match &lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..] {
         [] => String::new(),
         last => format!("; it said:\n{}", last.join("\n")),
     }
-}
-
-fn name_of(side: Side) -> &'static str {
-    if side == Side::Map { "map" } else { "reduce" }
 }

@@ -3,6 +3,7 @@
 //! Each array's script has a unique name, which `squeue` shows as the job's command. The job's own
 //! name would not do, because users may choose that.
 
+use std::env;
 use std::ffi::OsString;
 use std::io::{self, PipeWriter, Write};
 use std::path::Path;
@@ -55,7 +56,8 @@ impl Array {
         arguments: &[OsString],
         control: &Control,
     ) -> Result<Self> {
-        let search = Search { script, cluster: cluster_option(options) };
+        let from_variable = || Some(format!("--clusters={}", env::var("SBATCH_CLUSTERS").ok()?));
+        let search = Search { script, cluster: cluster_option(options).or_else(from_variable) };
         let mut watchdog = Watchdog::start(&search)?;
         let mut submissions = 0;
         let (id, cluster) = loop {
@@ -71,6 +73,12 @@ impl Array {
                 watchdog.tell("", true);
                 // As a rule, Slurm has refused one of the user's options.
                 return Err(Error::invalid(error.to_string()));
+            }
+            if search.spans_clusters() {
+                let script = script.display();
+                return Err(Error::failed(format!(
+                    "{error}. One of the clusters may have taken the job, whose command is {script}"
+                )));
             }
             // Even a refusal may be due to an earlier submission that Slurm has taken since.
             let text = format!("{error}; looking for the job, in case Slurm has taken it");
@@ -135,6 +143,11 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    /// Whether the user let Slurm choose among clusters. An id would then not name one job.
+    fn spans_clusters(&self) -> bool {
+        self.cluster.as_ref().is_some_and(|option| option.contains(',') || option.ends_with("=all"))
+    }
+
     /// A shell that runs `body`, which may call `find_jobs`.
     fn shell(&self, body: &str) -> Command {
         let mut shell = command("sh");
@@ -167,7 +180,10 @@ struct Watchdog {
 impl Watchdog {
     fn start(search: &Search) -> Result<Self> {
         let (reader, input) = io::pipe().map_err(no_pipe)?;
-        let process = spawn(search.shell(WATCHDOG).stdin(reader).stderr(Stdio::null()))?;
+        let no_search = if search.spans_clusters() { "find_jobs() { :; }\n" } else { "" };
+        let process = spawn(
+            search.shell(&format!("{no_search}{WATCHDOG}")).stdin(reader).stderr(Stdio::null()),
+        )?;
         Ok(Self { process, input })
     }
 

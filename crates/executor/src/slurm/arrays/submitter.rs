@@ -57,11 +57,12 @@ struct Submitter<'a> {
 
 impl Submitter<'_> {
     fn run_rounds(&mut self) -> Result<()> {
-        let mut last_round_was_idle = false;
+        let (mut has_submitted, mut last_round_was_idle) = (false, false);
         while !self.schedule.coordinator.is_done() {
             let (maps, reducers) = (self.undone(Side::Map), self.undone(Side::Reduce));
             let undone_before = maps.len() + reducers.len();
-            let mut round = Round::submit(self.job, maps, reducers, &self.lost)?;
+            let mut round = Round::submit(self.job, maps, reducers, &self.lost, has_submitted)?;
+            has_submitted = true;
             let watched = self.watch(&mut round);
             self.close(round, matches!(watched, Ok(None)));
             let Some(failure) = watched? else { continue };
