@@ -4,7 +4,7 @@
 //! and publishes the output through a [`Staging`]. This crate does not know what a mapper is made
 //! of, or where a task runs.
 
-mod allocator;
+pub mod allocator;
 mod commit;
 pub mod counters;
 mod event;

@@ -2,7 +2,7 @@
 
 mod budget;
 mod builder;
-mod intake;
+mod collector;
 mod progress;
 mod sorted;
 
@@ -11,7 +11,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 pub use budget::Budget;
 pub use builder::SorterBuilder;
-use intake::Intake;
+use collector::TypedCollector;
+use overhand_job::allocator;
 use overhand_shuffle::{Run, Shuffle};
 use progress::Meter;
 pub use progress::SortProgress;
@@ -37,10 +38,10 @@ use crate::{AsKey, AsValue, Error, Key, Value};
 /// when the sorter, or the last thing that it gave, is dropped.
 pub struct Sorter<K, V> {
     setup: Arc<Setup<V>>,
-    /// In a mutex only to make the sorter `Sync`. It is never locked.
-    own: Mutex<Intake<K, V>>,
+    /// The collector behind [`Self::push`]. The mutex only makes the sorter `Sync`, and is never locked.
+    own: Mutex<TypedCollector<K, V>>,
     feeders: AtomicU32,
-    /// What feeders have left, or the first of their failures.
+    /// The runs of the feeders that have been dropped, or the first of their failures.
     fed: Mutex<overhand_shuffle::Result<Vec<Run>>>,
 }
 
@@ -66,7 +67,7 @@ impl<K: Key, V: Value> Sorter<K, V> {
 
     fn with(setup: Setup<V>) -> Self {
         let setup = Arc::new(setup);
-        let own = Mutex::new(Intake::new(setup.clone(), 0));
+        let own = Mutex::new(TypedCollector::new(setup.clone(), 0));
         Self { setup, own, feeders: AtomicU32::new(1), fed: Mutex::new(Ok(Vec::new())) }
     }
 
@@ -77,7 +78,7 @@ impl<K: Key, V: Value> Sorter<K, V> {
         own.push(key, value).map_err(Error::new)
     }
 
-    /// A way in for one more thread, which shares no lock with the others.
+    /// Lets one more thread push records. It shares no lock with the others.
     ///
     /// The values of a key come out by feeder, in the order in which the feeders were made, after
     /// those given to [`Self::push`].
@@ -94,8 +95,15 @@ impl<K: Key, V: Value> Sorter<K, V> {
     /// # Ok::<(), overhand::Error>(())
     /// ```
     pub fn feeder(&self) -> Feeder<'_, K, V> {
-        let intake = Intake::new(self.setup.clone(), self.feeders.fetch_add(1, Relaxed));
-        Feeder { sorter: self, intake }
+        let collector = TypedCollector::new(self.setup.clone(), self.feeders.fetch_add(1, Relaxed));
+        Feeder { sorter: self, collector }
+    }
+
+    /// Moves what finished feeders hold in memory to disk, before the caller reads a long record.
+    #[doc(hidden)]
+    pub fn make_room_for_long_record(&self) -> Result<(), Error> {
+        let fed = self.fed.lock().unwrap_or_else(PoisonError::into_inner);
+        make_room(&self.setup.shuffle, fed.as_deref().unwrap_or_default()).map_err(Error::new)
     }
 
     /// All the records, in order. Fails if any push failed, on any thread.
@@ -117,8 +125,19 @@ impl<K: Key, V: Value> Sorter<K, V> {
         self.setup.shuffle.cancel.check()?;
         let mut runs = self.fed.into_inner().unwrap_or_else(PoisonError::into_inner)?;
         runs.extend(self.own.into_inner().unwrap_or_else(PoisonError::into_inner).finish()?);
+        if runs.iter().any(|run| run.facts().longest_record > self.setup.budget.long_record()) {
+            make_room(&self.setup.shuffle, &runs)?;
+        }
         Ok(runs.into())
     }
+}
+
+/// Moves `runs` to disk, so that long records can have the memory that they held.
+fn make_room(shuffle: &Shuffle, runs: &[Run]) -> overhand_shuffle::Result<()> {
+    allocator::return_large_blocks();
+    runs.iter().try_for_each(|run| run.move_to_disk(&shuffle.scratch))?;
+    allocator::return_free_pages();
+    Ok(())
 }
 
 impl<K: Key, V: Value> Default for Sorter<K, V> {
@@ -130,14 +149,14 @@ impl<K: Key, V: Value> Default for Sorter<K, V> {
 /// Pushes records into a [`Sorter`] from one thread. Dropping it hands them over.
 pub struct Feeder<'a, K: Key, V: Value> {
     sorter: &'a Sorter<K, V>,
-    intake: Intake<K, V>,
+    collector: TypedCollector<K, V>,
 }
 
 impl<K: Key, V: Value> Feeder<'_, K, V> {
     /// Adds a record. After an error, every later call fails, and so does [`Sorter::finish`].
     #[inline]
     pub fn push(&mut self, key: impl AsKey<K>, value: impl AsValue<V>) -> Result<(), Error> {
-        self.intake.push(key, value).map_err(Error::new)
+        self.collector.push(key, value).map_err(Error::new)
     }
 }
 
@@ -145,7 +164,7 @@ impl<K: Key, V: Value> Drop for Feeder<'_, K, V> {
     fn drop(&mut self) {
         let runs = match std::thread::panicking() {
             true => Err(overhand_shuffle::Error::from_panic(Box::new("a thread with a feeder"))),
-            false => self.intake.finish(),
+            false => self.collector.finish(),
         };
         let mut fed = self.sorter.fed.lock().unwrap_or_else(PoisonError::into_inner);
         match (&mut *fed, runs) {

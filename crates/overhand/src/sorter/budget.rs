@@ -1,7 +1,7 @@
 //! Memory that sorters share.
 //!
 //! Half of a budget keeps sorted runs off the disk, first come first served. The other half is for
-//! work: each thread that pushes and each merge claims an even share of it. A run cannot be taken
+//! work: each thread that pushes and each merge takes an even share of it. A run cannot be taken
 //! back from a sorter that is idle, so the halves are kept apart, and a late sorter still has room.
 
 use std::sync::Arc;
@@ -9,10 +9,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use overhand_shuffle::{self as engine, Reservation};
 
-/// Nothing works with less, so a claim gets this much even when the budget is spent.
-const LEAST_CLAIM: usize = 64 << 10;
+/// A collector or a merge cannot work with less, so it gets this much even when the budget is spent.
+const MIN_SHARE: usize = 64 << 10;
+/// A shorter record never needs room made for it, since the bound on memory has that much to spare.
+const MIN_LONG_RECORD: usize = 1 << 20;
 /// A larger buffer sorts no faster, so it is worth having only to make fewer runs of huge inputs.
-const AMPLE_CLAIM: usize = 64 << 20;
+const AMPLE_SHARE: usize = 64 << 20;
 
 /// An amount of memory for one [`Sorter`](crate::Sorter) or several. Clones share it.
 ///
@@ -23,20 +25,20 @@ const AMPLE_CLAIM: usize = 64 << 20;
 pub struct Budget {
     pub(super) for_runs: engine::Budget,
     for_work: engine::Budget,
-    claims: Arc<AtomicUsize>,
+    shares: Arc<AtomicUsize>,
 }
 
 /// Some of the memory for work, until it is dropped.
-pub(super) struct Claim {
+pub(super) struct Share {
     reservation: Option<Reservation>,
-    claims: Arc<AtomicUsize>,
+    shares: Arc<AtomicUsize>,
 }
 
 impl Budget {
     /// A budget of so many bytes.
     pub fn new(bytes: usize) -> Self {
         let half = || engine::Budget::new(bytes / 2);
-        Self { for_runs: half(), for_work: half(), claims: Arc::default() }
+        Self { for_runs: half(), for_work: half(), shares: Arc::default() }
     }
 
     /// The bytes that no sorter holds at this moment.
@@ -44,27 +46,36 @@ impl Budget {
         self.for_runs.free() + self.for_work.free()
     }
 
+    pub(super) fn total(&self) -> usize {
+        self.for_runs.total() + self.for_work.total()
+    }
+
+    /// The length above which the few copies that are made of a record would strain the budget.
+    pub(super) fn long_record(&self) -> usize {
+        MIN_LONG_RECORD.max(self.total() / 16)
+    }
+
     /// Takes a fair share, but no more than `most` or than is free.
-    pub(super) fn claim(&self, most: usize) -> Claim {
-        self.claims.fetch_add(1, Relaxed);
-        let mut claim = Claim { reservation: None, claims: self.claims.clone() };
-        while claim.reservation.is_none() {
-            claim.reservation = self.for_work.try_reserve(self.due(&claim).min(most));
+    pub(super) fn take_share(&self, most: usize) -> Share {
+        self.shares.fetch_add(1, Relaxed);
+        let mut share = Share { reservation: None, shares: self.shares.clone() };
+        while share.reservation.is_none() {
+            share.reservation = self.for_work.try_reserve(self.due(&share).min(most));
         }
-        claim
+        share
     }
 
-    /// Whether `claim` is so far from what it would get now that it should be made again.
-    pub(super) fn is_stale(&self, claim: &Claim) -> bool {
-        let due = self.due(claim).max(LEAST_CLAIM);
-        due >= 2 * claim.bytes() || 3 * due <= 2 * claim.bytes()
+    /// Whether `share` is so far from what it would get now that it should be made again.
+    pub(super) fn is_stale(&self, share: &Share) -> bool {
+        let due = self.due(share).max(MIN_SHARE);
+        due >= 2 * share.bytes() || 3 * due <= 2 * share.bytes()
     }
 
-    fn due(&self, claim: &Claim) -> usize {
-        let (total, claims) = (self.for_work.total(), self.claims.load(Relaxed));
-        // One share more than there are claims, so that a newcomer finds one.
-        let fair = (total / (claims + 1)).min(AMPLE_CLAIM.max(total / 16));
-        fair.min(self.for_work.free() + claim.reservation.as_ref().map_or(0, Reservation::bytes))
+    fn due(&self, share: &Share) -> usize {
+        let (total, shares) = (self.for_work.total(), self.shares.load(Relaxed));
+        // Leave one share over, for the next thread that needs one.
+        let fair = (total / (shares + 1)).min(AMPLE_SHARE.max(total / 16));
+        fair.min(self.for_work.free() + share.reservation.as_ref().map_or(0, Reservation::bytes))
     }
 }
 
@@ -75,14 +86,14 @@ impl Default for Budget {
     }
 }
 
-impl Claim {
+impl Share {
     pub fn bytes(&self) -> usize {
-        self.reservation.as_ref().map_or(0, Reservation::bytes).max(LEAST_CLAIM)
+        self.reservation.as_ref().map_or(0, Reservation::bytes).max(MIN_SHARE)
     }
 }
 
-impl Drop for Claim {
+impl Drop for Share {
     fn drop(&mut self) {
-        self.claims.fetch_sub(1, Relaxed);
+        self.shares.fetch_sub(1, Relaxed);
     }
 }

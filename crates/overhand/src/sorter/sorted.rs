@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use overhand_shuffle::{
     self as engine, Groups, MergeLimits, Run, Segment, SliceOutput, merge, merge_in_slices,
-    segments_of,
+    merge_into_one, segments_of,
 };
 
 use super::Setup;
-use super::budget::Claim;
+use super::budget::Share;
 use crate::decoded::{Group, Reader, read_record};
 use crate::{Error, Key, Value};
 
@@ -24,12 +24,12 @@ const BATCH: u64 = 1 << 16;
 /// allocation, [`next_group`](Self::next_group) streams the values of each key, and
 /// [`write_to`](Self::write_to) uses every core. After an error there are no more records.
 pub struct Sorted<K, V> {
-    source: Source<V>,
+    merge: Merge<V>,
     groups: Reader<K, V>,
     record: (Option<K>, Option<V>),
 }
 
-struct Source<V> {
+struct Merge<V> {
     setup: Arc<Setup<V>>,
     state: State,
     /// The records or groups that have not been reported.
@@ -41,7 +41,7 @@ enum State {
     Unread(Arc<[Run]>, Range<u32>),
     Merging {
         groups: Groups<'static>,
-        _claim: Claim,
+        _share: Share,
     },
     Done,
 }
@@ -49,8 +49,8 @@ enum State {
 impl<K: Key, V: Value> Sorted<K, V> {
     pub(super) fn new(setup: Arc<Setup<V>>, runs: Arc<[Run]>, partitions: Range<u32>) -> Self {
         let groups = Reader::new(setup.fold.clone());
-        let source = Source { setup, state: State::Unread(runs, partitions), batch: 0 };
-        Self { source, groups, record: (None, None) }
+        let merge = Merge { setup, state: State::Unread(runs, partitions), batch: 0 };
+        Self { merge, groups, record: (None, None) }
     }
 
     /// The next record, which lasts until the next call.
@@ -75,8 +75,8 @@ impl<K: Key, V: Value> Sorted<K, V> {
     /// ```
     pub fn next_group(&mut self) -> Result<Option<Group<'_, K, V>>, Error> {
         let groups = &mut self.groups;
-        let found = self.source.step(|stream| groups.advance(stream))?;
-        Ok(self.source.stream().filter(|_| found).and_then(|stream| groups.current(stream)))
+        let found = self.merge.step(|stream| groups.advance(stream))?;
+        Ok(self.merge.stream().filter(|_| found).and_then(|stream| groups.current(stream)))
     }
 
     /// Writes what `format` makes of each record to `out`, in order, and flushes it.
@@ -88,10 +88,14 @@ impl<K: Key, V: Value> Sorted<K, V> {
         mut out: impl Write + Send,
         format: impl Fn(&K, &V, &mut Vec<u8>) + Sync,
     ) -> Result<(), Error> {
-        let failed = |cause| engine::Error::io("write", Path::new("the output"), cause);
-        let mut write = |bytes: &[u8]| out.write_all(bytes).map_err(failed);
-        if let Some(segments) = self.source.take_segments().map_err(Error::new)? {
-            write_slices(&self.source.setup, segments, &format, &mut write).map_err(Error::new)?;
+        let mut write = |bytes: &[u8]| out.write_all(bytes).map_err(cannot_write);
+        if let Some(segments) = self.merge.take_segments().map_err(Error::new)? {
+            let setup = &*self.merge.setup;
+            let segments = setup.premerge_long_records(segments).map_err(Error::new)?;
+            let format = |stream: &mut Groups, out: &mut SliceOutput| {
+                format_records(setup, &format, stream, out)
+            };
+            setup.write_slices(segments, format, &mut write).map_err(Error::new)?;
         }
         let mut bytes = Vec::new();
         while let Some((key, value)) = self.next_ref()? {
@@ -101,13 +105,26 @@ impl<K: Key, V: Value> Sorted<K, V> {
                 bytes.clear();
             }
         }
-        write(&bytes).and_then(|()| out.flush().map_err(failed)).map_err(Error::new)
+        write(&bytes).and_then(|()| out.flush().map_err(cannot_write)).map_err(Error::new)
+    }
+
+    /// [`Self::write_to`] for `overhand sort`, which needs no decoded copy of a record. `format`
+    /// gets the engine's records, not yet combined across runs. Reading must not have begun.
+    #[doc(hidden)]
+    pub fn write_slices(
+        mut self,
+        mut out: impl Write + Send,
+        format: impl Fn(&mut Groups, &mut SliceOutput) -> engine::Result<()> + Sync,
+    ) -> Result<(), Error> {
+        let segments = self.merge.take_segments().map_err(Error::new)?.expect("it is unread");
+        let write = |bytes: &[u8]| out.write_all(bytes).map_err(cannot_write);
+        self.merge.setup.write_slices(segments, format, write).map_err(Error::new)
     }
 
     #[inline]
     fn advance(&mut self) -> Result<bool, Error> {
         let (groups, record) = (&mut self.groups, &mut self.record);
-        self.source.step(|stream| {
+        self.merge.step(|stream| {
             groups.check()?;
             read_record(stream, groups.fold(), record)
         })
@@ -125,7 +142,7 @@ impl<K: Key, V: Value> Iterator for Sorted<K, V> {
     }
 }
 
-impl<V> Source<V> {
+impl<V> Merge<V> {
     /// Calls `advance`. At the end or after an error, memory and scratch files are let go.
     #[inline]
     fn step(
@@ -159,14 +176,15 @@ impl<V> Source<V> {
     #[cold]
     fn open(&mut self) -> engine::Result<()> {
         if let Some(segments) = self.take_segments()? {
-            let claim = self.setup.budget.claim(usize::MAX);
-            let groups = merge(&self.setup.shuffle, segments, MergeLimits::within(claim.bytes()))?;
-            self.state = State::Merging { groups, _claim: claim };
+            let segments = self.setup.premerge_long_records(segments)?;
+            let share = self.setup.budget.take_share(usize::MAX);
+            let groups = merge(&self.setup.shuffle, segments, MergeLimits::within(share.bytes()))?;
+            self.state = State::Merging { groups, _share: share };
         }
         Ok(())
     }
 
-    /// `None` if reading has begun.
+    /// The segments to merge, or `None` if reading has begun.
     fn take_segments(&mut self) -> engine::Result<Option<Vec<Segment>>> {
         let State::Unread(runs, partitions) = &self.state else { return Ok(None) };
         let (runs, partitions, shuffle) = (runs.clone(), partitions.clone(), &self.setup.shuffle);
@@ -180,31 +198,55 @@ impl<V> Source<V> {
     }
 }
 
-fn write_slices<K: Key, V: Value>(
-    Setup { shuffle, budget, fold, threads, meter }: &Setup<V>,
-    segments: Vec<Segment>,
-    format: &(impl Fn(&K, &V, &mut Vec<u8>) + Sync),
-    write: impl FnMut(&[u8]) -> engine::Result<()> + Send,
-) -> engine::Result<()> {
-    let format_slice = |stream: &mut Groups, out: &mut SliceOutput| {
-        let (mut record, mut batch) = ((None, None), 0);
-        while read_record(stream, fold.as_ref(), &mut record)?
-            && let (Some(key), Some(value)) = &record
-        {
-            out.append(|bytes| format(key, value, bytes))?;
-            batch += 1;
-            if batch == BATCH {
-                meter.update(|progress| progress.read += BATCH);
-                batch = 0;
-            }
+impl<V> Setup<V> {
+    /// Merges ranges of keys on several threads. `format` turns each into bytes for `write`.
+    fn write_slices(
+        &self,
+        segments: Vec<Segment>,
+        format: impl Fn(&mut Groups, &mut SliceOutput) -> engine::Result<()> + Sync,
+        write: impl FnMut(&[u8]) -> engine::Result<()> + Send,
+    ) -> engine::Result<()> {
+        let share = self.budget.take_share(usize::MAX);
+        let limits = MergeLimits::within(share.bytes());
+        let threads = self.threads.unwrap_or_else(overhand_job::machine::threads);
+        merge_in_slices(&self.shuffle, segments, limits, threads, format, write)
+    }
+
+    /// A merge holds two records at least. If decoded copies would not fit beside them, the merge
+    /// is done first, so that reading holds only one.
+    fn premerge_long_records(&self, segments: Vec<Segment>) -> engine::Result<Vec<Segment>> {
+        let longest = segments.iter().map(Segment::longest_record).max().unwrap_or(0);
+        if longest <= self.budget.long_record().max(self.budget.total() / 4) {
+            return Ok(segments);
         }
-        meter.update(|progress| progress.read += batch);
-        Ok(())
-    };
-    let claim = budget.claim(usize::MAX);
-    let limits = MergeLimits::within(claim.bytes());
-    let threads = threads.unwrap_or_else(overhand_job::machine::threads);
-    merge_in_slices(shuffle, segments, limits, threads, format_slice, write)
+        let share = self.budget.take_share(usize::MAX);
+        merge_into_one(&self.shuffle, segments, MergeLimits::within(share.bytes()))
+    }
+}
+
+fn format_records<K: Key, V: Value>(
+    Setup { fold, meter, .. }: &Setup<V>,
+    format: &impl Fn(&K, &V, &mut Vec<u8>),
+    stream: &mut Groups,
+    out: &mut SliceOutput,
+) -> engine::Result<()> {
+    let (mut record, mut batch) = ((None, None), 0);
+    while read_record(stream, fold.as_ref(), &mut record)?
+        && let (Some(key), Some(value)) = &record
+    {
+        out.append(|bytes| format(key, value, bytes))?;
+        batch += 1;
+        if batch == BATCH {
+            meter.update(|progress| progress.read += BATCH);
+            batch = 0;
+        }
+    }
+    meter.update(|progress| progress.read += batch);
+    Ok(())
+}
+
+fn cannot_write(cause: std::io::Error) -> engine::Error {
+    engine::Error::io("write", Path::new("the output"), cause)
 }
 
 opaque_debug!(Sorted<K, V>);

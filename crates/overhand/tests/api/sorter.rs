@@ -256,3 +256,29 @@ fn a_feeder_that_fails_or_panics_fails_the_sorter() {
     std::thread::scope(|scope| scope.spawn(work).join().unwrap_err());
     assert_eq!(sorter.finish().unwrap_err().kind(), ErrorKind::Panic);
 }
+
+#[test]
+fn long_records_stay_within_the_budget() {
+    // Peak memory is the whole process's, so the test runs itself again, alone.
+    if std::env::var_os("MEASURE_PEAK").is_none() {
+        let mut alone = std::process::Command::new(std::env::current_exe().unwrap());
+        alone.args(["--exact", "sorter::long_records_stay_within_the_budget"]);
+        let output = alone.env("MEASURE_PEAK", "1").output().unwrap();
+        let report = String::from_utf8_lossy(&output.stdout);
+        return assert!(report.contains(" 1 passed"), "{report}");
+    }
+    let mut sorter = Sorter::<u32, Vec<u8>>::builder().budget(&Budget::new(32 << 20)).build();
+    for key in (0..16_000).rev() {
+        let len = if key % 5000 == 0 { 16 << 20 } else { 1000 };
+        sorter.push(key, vec![key as u8 | 1; len]).unwrap();
+    }
+    let (mut sorted, mut count) = (sorter.finish().unwrap(), 0);
+    while let Some((&key, value)) = sorted.next_ref().unwrap() {
+        assert_eq!((key, value.last()), (count, Some(&(count as u8 | 1))));
+        count += 1;
+    }
+    assert_eq!(count, 16_000);
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let peak = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
+    assert!(peak.parse::<u32>().unwrap() <= (32 << 10) * 11 / 10 + (16 << 10), "{peak} KiB");
+}

@@ -23,6 +23,20 @@ pub struct Groups<'a> {
 
 const LONGEST_COPIED_KEY: usize = 1 << 20;
 
+/// Copies `key`, unless it is long and no grouping needs it. Its digest is then returned.
+#[inline]
+fn copy_or_digest(
+    key: &[u8],
+    copy: &mut Vec<u8>,
+    grouping: &Option<Arc<dyn Grouping>>,
+) -> Option<[u64; 2]> {
+    if key.len() > LONGEST_COPIED_KEY && grouping.is_none() {
+        return Some(digest(key));
+    }
+    key.clone_into(copy);
+    None
+}
+
 #[cold]
 fn digest(key: &[u8]) -> [u64; 2] {
     [1, 2].map(|seed| foldhash::quality::FixedState::with_seed(seed).hash_one(key))
@@ -61,6 +75,29 @@ impl<'a> Groups<'a> {
     /// Moves to the next group, skipping what is left of this one. False when there is none.
     #[inline]
     pub fn next_group(&mut self) -> Result<bool> {
+        let found = self.skip_to_next_group()?;
+        if found {
+            self.cursor.record().0.clone_into(&mut self.first_key);
+            self.first_key_digest = None;
+        }
+        Ok(found)
+    }
+
+    /// Like [`Self::next_group`], but copies no long key, and does not keep [`Self::key`] up to date.
+    #[inline]
+    pub fn next_group_without_key(&mut self) -> Result<bool> {
+        if !self.skip_to_next_group()? {
+            return Ok(false);
+        }
+        let key = self.cursor.record().0;
+        if self.needs_keys || key.len() >= Code::REACH {
+            self.first_key_digest = copy_or_digest(key, &mut self.first_key, &self.grouping);
+        }
+        Ok(true)
+    }
+
+    #[inline]
+    fn skip_to_next_group(&mut self) -> Result<bool> {
         if self.state == State::FirstValue {
             self.state = State::Taken;
         }
@@ -70,8 +107,6 @@ impl<'a> Groups<'a> {
         if self.state == State::End {
             return Ok(false);
         }
-        self.cursor.record().0.clone_into(&mut self.first_key);
-        self.first_key_digest = None;
         self.state = State::FirstValue;
         Ok(true)
     }
@@ -113,11 +148,7 @@ impl<'a> Groups<'a> {
         }
         let (key, value) = self.cursor.record();
         if (self.needs_keys || key.len() >= Code::REACH) && self.state == State::NextGroup {
-            let is_too_long = key.len() > LONGEST_COPIED_KEY && self.grouping.is_none();
-            self.first_key_digest = is_too_long.then(|| digest(key));
-            if !is_too_long {
-                key.clone_into(&mut self.first_key);
-            }
+            self.first_key_digest = copy_or_digest(key, &mut self.first_key, &self.grouping);
         }
         self.state = State::Taken;
         Ok(Some((key, value)))

@@ -37,7 +37,7 @@ struct Arguments {
 enum Command {
     Streaming(streaming::Arguments),
     Example(example::Arguments),
-    Sort(sort::Options),
+    Sort(sort::Description),
     Report(report::Arguments),
     Replay(replay::Arguments),
     Inspect(inspect::Arguments),
@@ -62,12 +62,15 @@ fn run() -> anyhow::Result<ExitCode> {
     if let Some(link) = hadoop::link() {
         return hadoop::run(&link);
     }
+    if let Some(arguments) = sort::arguments() {
+        return Ok(sort::run(&arguments));
+    }
     let Arguments { quiet, command } = Arguments::parse();
     console::hush(quiet);
     match command {
         Command::Streaming(arguments) => streaming::run(arguments),
         Command::Example(arguments) => example::run(arguments),
-        Command::Sort(options) => Ok(sort::run(options)),
+        Command::Sort(_) => anyhow::bail!("only -q may come before `sort`"),
         Command::Report(arguments) => report::run(arguments),
         Command::Replay(arguments) => replay::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),

@@ -1,36 +1,22 @@
-//! GNU sort's `-k`: which part of a line is a key, and how it compares.
+//! Finding a key in a line.
 
-use std::str::FromStr;
-
-/// One `-k START[,END]`. The default is the whole line.
+/// The part of a line that is a key. The default is the whole line.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct KeySpec {
-    start: Position,
-    end: Option<Position>,
-    pub numeric: bool,
-    pub reverse: bool,
+pub struct Extent {
+    pub start: Position,
+    pub end: Option<Position>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Position {
+pub struct Position {
     /// How many fields come before this one.
-    field: usize,
+    pub field: usize,
     /// How far into the field. At the end of a key, 0 means all the way.
-    bytes: usize,
-    skip_blanks: bool,
+    pub bytes: usize,
+    pub skip_blanks: bool,
 }
 
-impl KeySpec {
-    /// A key with no letter of its own takes the global `-n` and `-r`.
-    pub fn inherit(self, numeric: bool, reverse: bool) -> Self {
-        let blanks = self.start.skip_blanks || self.end.is_some_and(|end| end.skip_blanks);
-        if blanks || self.numeric || self.reverse {
-            self
-        } else {
-            Self { numeric, reverse, ..self }
-        }
-    }
-
+impl Extent {
     /// The key in `line`. With no separator, a field is a run of blanks and the word after it.
     #[inline]
     pub fn find<'a>(&self, line: &'a [u8], separator: Option<u8>) -> &'a [u8] {
@@ -45,38 +31,6 @@ impl KeySpec {
         });
         &from_start[..from_start.len().saturating_sub(from_end.len())]
     }
-
-    /// Parses `FIELD[.CHARACTER][LETTERS]`, where characters are counted from `first`.
-    fn parse_position(&mut self, mut text: &str, first: usize) -> Result<Position, String> {
-        let field = take_number(&mut text)?.checked_sub(1).ok_or("fields are counted from 1")?;
-        let mut position = Position { field, ..Position::default() };
-        if let Some(rest) = text.strip_prefix('.') {
-            text = rest;
-            let bytes = take_number(&mut text)?.checked_sub(first);
-            position.bytes = bytes.ok_or("characters are counted from 1")?;
-        }
-        for letter in text.chars() {
-            match letter {
-                'b' => position.skip_blanks = true,
-                'n' => self.numeric = true,
-                'r' => self.reverse = true,
-                _ => return Err(format!("'{letter}' is not supported in a key; b, n and r are")),
-            }
-        }
-        Ok(position)
-    }
-}
-
-impl FromStr for KeySpec {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (start, end) = text.split_once(',').map_or((text, None), |(a, b)| (a, Some(b)));
-        let mut spec = Self::default();
-        spec.start = spec.parse_position(start, 1)?;
-        spec.end = end.map(|end| spec.parse_position(end, 0)).transpose()?;
-        Ok(spec)
-    }
 }
 
 impl Position {
@@ -88,15 +42,9 @@ impl Position {
     }
 }
 
-/// A number too large to hold lies past the end of any line, as the largest does.
-fn take_number(text: &mut &str) -> Result<usize, &'static str> {
-    let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-    *text = rest;
-    if digits.is_empty() { Err("a number is missing") } else { Ok(digits.parse().unwrap_or(!0)) }
-}
-
 /// A newline can be inside a line only with `-z`.
-fn is_blank(byte: &u8) -> bool {
+#[inline]
+pub fn is_blank(byte: &u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n')
 }
 

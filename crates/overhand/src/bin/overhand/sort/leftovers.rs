@@ -7,16 +7,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use overhand_shuffle::{Disk, Scratch};
+use overhand_storage::{Disk, Scratch};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-const PREFIX: &str = ".overhand-sort-";
+use super::stdio;
 
-/// A name for this sort's files that no other sort has.
-pub fn unique_name() -> String {
-    format!("{PREFIX}{}-{:08x}", std::process::id(), fastrand::u32(..))
-}
+const PREFIX: &str = ".overhand-sort-";
+/// Waiting for signals takes two descriptors. With fewer than this to spare the sort needs them all,
+/// and what a signal leaves is cleared by the next sort.
+const MIN_DESCRIPTORS: usize = 6;
 
 /// Removes the scratch that killed sorts have left in `parent`.
 fn clear_dead_sorts(parent: &Path) {
@@ -33,40 +33,38 @@ fn clear_dead_sorts(parent: &Path) {
     }
 }
 
-/// Removes the replacements that killed sorts have left in `folder`. A live sort locks its own.
-fn clear_dead_drafts(folder: &Path) {
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
-        if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
-            && entry.file_type().is_ok_and(|kind| kind.is_file())
-            && fs::File::open(entry.path()).is_ok_and(|draft| draft.try_lock().is_ok())
-        {
-            let _ = fs::remove_file(entry.path());
-        }
-    }
-}
-
+/// The scratch folders and the output's draft, which are removed on drop.
 #[derive(Clone)]
 pub struct Leftovers {
     folders: Vec<PathBuf>,
-    file: Option<PathBuf>,
+    draft: Option<PathBuf>,
 }
 
 impl Leftovers {
-    /// None of the paths need exist yet. What killed sorts have left beside them goes now.
-    pub fn watch(folders: Vec<PathBuf>, file: Option<PathBuf>) -> io::Result<Self> {
-        folders.iter().filter_map(|folder| folder.parent()).for_each(clear_dead_sorts);
-        file.iter().filter_map(|draft| draft.parent()).for_each(clear_dead_drafts);
-        let leftovers = Self { folders, file };
-        let (mut signals, copy) = (Signals::new([SIGINT, SIGTERM])?, leftovers.clone());
+    /// Names a scratch folder under each of `parents`, and clears what killed sorts have left there.
+    pub fn watch(parents: &[PathBuf], draft: Option<PathBuf>) -> io::Result<Self> {
+        let default = [std::env::temp_dir()];
+        let parents = if parents.is_empty() { &default } else { parents };
+        parents.iter().for_each(|parent| clear_dead_sorts(parent));
+        let name = format!("{PREFIX}{}-{:08x}", std::process::id(), fastrand::u32(..));
+        let leftovers = Self { folders: parents.iter().map(|it| it.join(&name)).collect(), draft };
         // With a handler, passing `ulimit -f` fails the write, and the sort ends in the usual way.
         signal_hook::flag::register(SIGXFSZ, Arc::default())?;
-        std::thread::spawn(move || {
-            if let Some(signal) = signals.forever().next() {
-                drop(copy);
-                let _ = signal_hook::low_level::emulate_default_handler(signal);
-            }
-        });
+        if stdio::spare_descriptors(MIN_DESCRIPTORS) == MIN_DESCRIPTORS {
+            let (mut signals, copy) = (Signals::new([SIGINT, SIGTERM])?, leftovers.clone());
+            std::thread::Builder::new().name("signals".into()).spawn(move || {
+                if let Some(signal) = signals.forever().next() {
+                    drop(copy);
+                    let _ = signal_hook::low_level::emulate_default_handler(signal);
+                }
+            })?;
+        }
         Ok(leftovers)
+    }
+
+    /// The folders are made only when something is put in them.
+    pub fn scratch_folders(&self) -> Vec<PathBuf> {
+        self.folders.clone()
     }
 }
 
@@ -77,8 +75,8 @@ impl Drop for Leftovers {
             // A spill that starts meanwhile adds a file, so it may take a few tries.
             let _ = (0..10).all(|_| fs::remove_dir_all(folder).is_err_and(is_not_empty));
         }
-        if let Some(file) = &self.file {
-            let _ = fs::remove_file(file);
+        if let Some(draft) = &self.draft {
+            let _ = fs::remove_file(draft);
         }
     }
 }

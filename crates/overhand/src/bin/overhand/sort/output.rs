@@ -1,74 +1,117 @@
-//! Where the sorted lines go.
+//! Where the lines go.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{File, Metadata};
 use std::io::{self, Write};
-use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-pub enum Destination {
+use anyhow::{Context, Result};
+use overhand_storage::{Disk, Replacement, local};
+
+use super::input::is_same_file;
+use super::{progress, stdio};
+
+pub struct Output {
+    target: Target,
+    /// What errors call it.
+    name: PathBuf,
+}
+
+enum Target {
     Stdout(File),
-    /// Opened early, so that a bad path is found early, and emptied only when the input is read.
-    File(File),
-    /// One of the inputs. It is replaced in one step, so a failure cannot lose its lines.
-    Input {
-        path: PathBuf,
-        draft: PathBuf,
-        file: File,
-    },
+    Replacement(Replacement),
+    /// An existing file. It is opened early, so that a bad path is found early, and emptied late.
+    InPlace(File),
 }
 
-impl Destination {
-    /// `draft_name` is the name under which an input's replacement is written, beside it.
-    pub fn open(path: Option<&Path>, inputs: &[Metadata], draft_name: &str) -> io::Result<Self> {
-        let Some(path) = path else {
-            return Ok(Self::Stdout(io::stdout().as_fd().try_clone_to_owned()?.into()));
+impl Output {
+    pub fn open(path: Option<&Path>, inputs: &[Metadata]) -> Result<Self> {
+        let name = path.unwrap_or("standard output".as_ref()).to_owned();
+        let target = match path {
+            Some(path) => open_file(path, inputs)?,
+            None => Target::Stdout(stdio::stdout().with_context(|| cannot_write(&name))?),
         };
-        let file = File::options().write(true).create(true).truncate(false).open(path)?;
-        let output = file.metadata()?;
-        let is_output =
-            |input: &Metadata| (input.dev(), input.ino()) == (output.dev(), output.ino());
-        if !output.is_file() || !inputs.iter().any(is_output) {
-            return Ok(Self::File(file));
-        }
-        let path = fs::canonicalize(path)?;
-        let draft = path.with_file_name(draft_name);
-        let file = File::create_new(&draft)?;
-        // Where there are no locks nobody else gets one either, so the draft is not cleared.
-        let _ = file.lock();
-        // Only root may give a file away. For anyone else it becomes their own.
-        let _ = std::os::unix::fs::fchown(&file, Some(output.uid()), Some(output.gid()));
-        file.set_permissions(output.permissions())?;
-        Ok(Self::Input { path, draft, file })
+        Ok(Self { target, name })
     }
 
-    /// The file that must go if the sort fails.
+    /// The file that must go if a signal ends the process.
     pub fn draft(&self) -> Option<PathBuf> {
-        if let Self::Input { draft, .. } = self { Some(draft.clone()) } else { None }
+        let Target::Replacement(replacement) = &self.target else { return None };
+        replacement.draft().map(Path::to_owned)
     }
 
-    pub fn begin(&self) -> io::Result<&File> {
-        let (Self::Stdout(file) | Self::File(file) | Self::Input { file, .. }) = self;
-        if matches!(self, Self::File(_)) && file.metadata()?.len() > 0 {
-            file.set_len(0)?;
+    /// Whether the lines may reach the terminal, directly or through a pipe.
+    pub fn may_be_shown(&self) -> bool {
+        let file = match &self.target {
+            Target::Stdout(file) | Target::InPlace(file) => Some(file),
+            Target::Replacement(replacement) => replacement.as_file(),
+        };
+        file.is_some_and(|file| !file.metadata().is_ok_and(|it| it.is_file()))
+    }
+
+    /// Lets `fill` write all of the output, and closes it.
+    pub fn write_with(mut self, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let name = self.name.clone();
+        let failed = || cannot_write(&name);
+        if let Target::InPlace(file) = &self.target
+            && file.metadata().with_context(failed)?.len() > 0
+        {
+            file.set_len(0).with_context(failed)?;
         }
-        Ok(file)
-    }
-
-    pub fn commit(self) -> io::Result<()> {
-        if let Self::Input { path, draft, .. } = self { fs::rename(draft, path) } else { Ok(()) }
+        let filled = fill(&mut self);
+        match self.target {
+            Target::Replacement(replacement) => filled.and_then(|()| Ok(replacement.commit()?)),
+            Target::Stdout(file) => filled.and_then(|()| local::close(file).with_context(failed)),
+            Target::InPlace(file) => {
+                let closed = filled.and_then(|()| local::close(file).with_context(failed));
+                // Nobody would take an empty file for the result, as they might a part of it.
+                closed.inspect_err(|_| drop(File::create(&name)))
+            }
+        }
     }
 }
 
-/// A file whose errors say which it is.
-pub struct Named<'a>(pub &'a File, pub &'a Path);
+/// A file is replaced whole, unless its other names or whoever holds it open would miss the result.
+fn open_file(path: &Path, inputs: &[Metadata]) -> Result<Target> {
+    let is_input = |old: &Metadata| inputs.iter().any(|input| is_same_file(input, old));
+    let replacement = || Disk::default().replace(path).map(Target::Replacement);
+    let Some(old) = path.metadata().ok().filter(Metadata::is_file) else {
+        return Ok(replacement()?);
+    };
+    if is_input(&old) {
+        // A name such as /dev/fd/3 gets no draft, but must still be the file that is replaced.
+        let real = path.canonicalize().with_context(|| cannot_write(path))?;
+        return Ok(Target::Replacement(Disk::default().replace(&real)?));
+    }
+    let in_place = || {
+        let file = File::options().write(true).open(path);
+        file.map(Target::InPlace).with_context(|| cannot_write(path))
+    };
+    // An empty file is often one that `mktemp` or its like has made, and still holds open.
+    if old.len() == 0 || old.nlink() != 1 {
+        return in_place();
+    }
+    match replacement() {
+        Ok(Target::Replacement(it)) if it.draft().is_some() => Ok(Target::Replacement(it)),
+        // The folder cannot be written, or the name is a descriptor's.
+        _ => in_place(),
+    }
+}
 
-impl Write for Named<'_> {
+fn cannot_write(name: &Path) -> String {
+    format!("cannot write {}", name.display())
+}
+
+impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let Self(file, path) = self;
-        let named =
-            |cause: io::Error| io::Error::new(cause.kind(), format!("{}: {cause}", path.display()));
-        file.write(bytes).map_err(named)
+        let written = match &mut self.target {
+            Target::Stdout(file) | Target::InPlace(file) => file.write(bytes),
+            Target::Replacement(replacement) => replacement.write(bytes),
+        };
+        let named = |cause: io::Error| {
+            io::Error::new(cause.kind(), format!("{}: {cause}", self.name.display()))
+        };
+        written.inspect(|&len| progress::count_written(len)).map_err(named)
     }
 
     fn flush(&mut self) -> io::Result<()> {
