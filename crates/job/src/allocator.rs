@@ -1,10 +1,11 @@
-//! Keeps glibc's allocator from holding memory that the budget counts as free.
+//! Keeps glibc's allocator from holding memory that the budget counts as free, and from using up
+//! the address space.
 
 #[cfg(target_env = "gnu")]
 #[expect(unsafe_code, reason = "no safe crate reaches these two")]
 mod system {
     unsafe extern "C" {
-        // Both take integers only, and work under the allocator's own locks.
+        // Both functions take integers only, and work under the allocator's own locks.
         pub safe fn mallopt(parameter: libc::c_int, value: libc::c_int) -> libc::c_int;
         pub safe fn malloc_trim(pad: usize) -> libc::c_int;
     }
@@ -21,7 +22,19 @@ pub fn return_large_blocks() {
     }
 }
 
-/// Gives back the free pages that lie between live blocks too.
+/// Each of glibc's arenas reserves 64 MiB of address space, and there are up to eight for each core.
+/// Under `ulimit -v` this keeps them to an eighth of the limit. Call it before starting threads.
+pub fn limit_arenas() {
+    #[cfg(target_env = "gnu")]
+    if let Some(limit) = rustix::process::getrlimit(rustix::process::Resource::As).current {
+        const ARENA: u64 = 64 << 20;
+        // The first arena is the ordinary heap, which reserves nothing.
+        let arenas = (1 + limit / 8 / ARENA).min(8 * crate::machine::threads() as u64);
+        system::mallopt(libc::M_ARENA_MAX, arenas as libc::c_int);
+    }
+}
+
+/// Returns free pages to the system, even those that lie between live blocks.
 pub fn return_free_pages() {
     #[cfg(target_env = "gnu")]
     system::malloc_trim(0);

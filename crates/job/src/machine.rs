@@ -18,7 +18,7 @@ pub fn slurm_threads() -> Option<usize> {
     Some((granted as usize).max(1))
 }
 
-/// Half of the cgroup's or Slurm's limit, which leaves the rest to scripts, and at most a quarter
+/// The default budget: half of the cgroup's or Slurm's limit, which leaves the rest to scripts, and at most a quarter
 /// of the machine's memory.
 pub fn memory() -> u64 {
     static MEMORY: LazyLock<u64> = LazyLock::new(|| {
@@ -26,16 +26,26 @@ pub fn memory() -> u64 {
         let physical = machine.totalram as u64 * u64::from(machine.mem_unit);
         let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
         let limits = [cgroup_limit(&membership, Path::new("/sys/fs/cgroup")), slurm_memory()];
-        // `ulimit -v` and `-d` also count pages that are never touched.
-        let mappable =
-            [Resource::As, Resource::Data].map(|kind| Some(getrlimit(kind).current? / 2));
-        let limits = limits.into_iter().chain(mappable).flatten();
+        let limits = limits.into_iter().chain([mappable().map(|limit| limit / 2)]).flatten();
         limits.map(|limit| limit / 2).fold(physical / 4, u64::min)
     });
     *MEMORY
 }
 
-/// The least limit of this process's group and the groups above it, in version 1 or 2.
+/// How many of `wanted` workers may run at once, if each has `threads_each` threads. Under
+/// `ulimit -v` or `-d`, their stacks get a quarter of the limit.
+pub fn workers_that_fit(wanted: usize, threads_each: usize) -> usize {
+    const STACK: u64 = 2 << 20;
+    let fitting = |limit| (limit / 4 / STACK) as usize / threads_each;
+    mappable().map_or(wanted, |limit| wanted.min(fitting(limit).max(1)))
+}
+
+/// The lower of `ulimit -v` and `ulimit -d`. Both also count pages that are never touched.
+fn mappable() -> Option<u64> {
+    [Resource::As, Resource::Data].into_iter().filter_map(|kind| getrlimit(kind).current).min()
+}
+
+/// The least limit of this process's cgroup and those above it, in cgroup version 1 or 2.
 fn cgroup_limit(membership: &str, mount: &Path) -> Option<u64> {
     let limit_along = |line: &str| {
         let (controllers, group) = line.split_once(':')?.1.split_once(':')?;

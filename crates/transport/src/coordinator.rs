@@ -1,9 +1,10 @@
 //! Decides which task runs next, and when a finished map must run again. It starts nothing and
 //! reads no clock: an executor tells it what happened and asks what to do.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
+use crate::hosts::HostNames;
 use crate::slots::{Load, Move, Tally};
 use crate::{Attempt, Completion, CompletionLog, Side, SlotPolicy};
 
@@ -53,16 +54,19 @@ pub struct Coordinator {
     rules: Rules,
     maps: Tasks,
     reduces: Tasks,
-    outputs: BTreeMap<u32, Output>,
+    /// By map: the output that reducers are offered.
+    outputs: Vec<Option<Output>>,
+    hosts: HostNames,
     /// Reducers that still need map outputs, oldest first.
     copying: Vec<Attempt>,
     stopping: BTreeSet<Attempt>,
     log: CompletionLog,
 }
 
+#[derive(Clone, Copy)]
 struct Output {
     attempt: Attempt,
-    host: String,
+    host: u32,
     reports: u32,
 }
 
@@ -72,7 +76,8 @@ impl Coordinator {
             rules,
             maps: Tasks::new(Side::Map, maps, rules.map_attempts),
             reduces: Tasks::new(Side::Reduce, reduces, rules.reduce_attempts),
-            outputs: BTreeMap::new(),
+            outputs: vec![None; maps as usize],
+            hosts: HostNames::default(),
             copying: Vec::new(),
             stopping: BTreeSet::new(),
             log: CompletionLog::default(),
@@ -138,8 +143,9 @@ impl Coordinator {
     /// Takes a running attempt, or one that an earlier run finished if its task has not started.
     pub fn map_succeeded(&mut self, attempt: Attempt, host: &str, run_time: Duration) {
         if self.maps.finish(attempt) {
+            let output = Output { attempt, host: self.hosts.number(host), reports: 0 };
+            self.outputs[attempt.task as usize] = Some(output);
             let host = host.to_owned();
-            self.outputs.insert(attempt.task, Output { attempt, host: host.clone(), reports: 0 });
             self.log.push(Completion::Succeeded { attempt, rank: attempt.task, host, run_time });
         }
     }
@@ -178,7 +184,7 @@ impl Coordinator {
 
     /// A reducer could not fetch this map's output, which may yet be there.
     pub fn fetch_failed(&mut self, attempt: Attempt) -> Verdict {
-        let output = self.outputs.get_mut(&attempt.task);
+        let output = self.outputs.get_mut(attempt.task as usize).and_then(Option::as_mut);
         let Some(output) = output.filter(|output| output.attempt == attempt) else {
             return Verdict::Noted;
         };
@@ -201,7 +207,8 @@ impl Coordinator {
 
     /// The maps whose outputs were on `host` run again, at no cost in attempts. Returns them.
     pub fn host_lost(&mut self, host: &str) -> Vec<Attempt> {
-        let there = self.outputs.values().filter(|output| output.host == host);
+        let host = self.hosts.number(host);
+        let there = self.outputs.iter().flatten().filter(|output| output.host == host);
         let lost: Vec<_> = there.map(|output| output.attempt).collect();
         lost.iter().for_each(|&attempt| self.withdraw(attempt));
         lost
@@ -209,11 +216,11 @@ impl Coordinator {
 
     /// The attempt whose output reducers are now offered.
     pub fn output_of(&self, map: u32) -> Option<Attempt> {
-        self.outputs.get(&map).map(|output| output.attempt)
+        self.outputs.get(map as usize)?.map(|output| output.attempt)
     }
 
     fn withdraw(&mut self, attempt: Attempt) {
-        self.outputs.remove(&attempt.task);
+        self.outputs[attempt.task as usize] = None;
         self.maps.enqueue(attempt.task);
         self.log.push(Completion::Obsolete(attempt));
     }

@@ -7,6 +7,7 @@ pub mod fetch;
 mod files;
 #[cfg(feature = "http")]
 pub mod http;
+mod hosts;
 mod log;
 mod slots;
 

@@ -7,6 +7,7 @@ use overhand_shuffle::{Cancel, Count, Result, Scratch};
 
 use super::admission::MemoryAdmission;
 use super::task_memory::{MemoryHistory, TaskMemory};
+use crate::counters::CounterNames;
 use crate::input::Split;
 use crate::{
     Attempt, Control, Counter, Counters, Event, Phase, Plan, Progress, Settings, Shares, Side,
@@ -37,6 +38,7 @@ pub(super) struct Shared {
     pub scratch: Scratch,
     pub admission: Arc<MemoryAdmission>,
     pub history: MemoryHistory,
+    pub counter_names: CounterNames,
     pub job_dir: Mutex<Option<PathBuf>>,
 }
 
@@ -136,7 +138,7 @@ impl Task {
     }
 
     pub fn count_user(&self, group: &str, name: &str, amount: i64) -> Result<()> {
-        self.counters().add_user(group, name, amount)
+        self.counters().add_user_sharing((group, name), amount, &self.0.shared.counter_names)
     }
 
     pub fn set_status(&self, text: &str) {

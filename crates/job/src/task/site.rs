@@ -33,6 +33,7 @@ impl<'a> Site<'a> {
     /// `in_place` says that this process's reducers will read its maps' runs where they lie.
     pub fn new(job: &'a Job, plan: Arc<Plan>, in_place: bool, control: &Control) -> Result<Self> {
         crate::allocator::return_large_blocks();
+        crate::allocator::limit_arenas();
         let shares = Shares::new(job, &plan, in_place, control);
         let absolute = |folder: &String| {
             let folder = local_path(folder)?;
@@ -55,6 +56,7 @@ impl<'a> Site<'a> {
             scratch,
             admission: MemoryAdmission::new(shares.slots, shares.whole_slot()),
             history: Default::default(),
+            counter_names: Default::default(),
             job_dir: Mutex::default(),
         };
         Ok(Self {

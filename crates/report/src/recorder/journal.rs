@@ -8,7 +8,7 @@ use overhand_job::{Attempt, Counter, Counters, Event, Plan, ScriptRun, Side, key
 use overhand_shuffle::{Error, FrequentKey};
 
 use super::hot_keys::KeyTally;
-use super::running::Running;
+use super::attempt_notes::AttemptNotes;
 use super::selection::Selection;
 use crate::Record;
 use crate::record::{
@@ -24,12 +24,13 @@ const PATH_LEN: usize = 160;
 pub struct Journal {
     plan: Option<Arc<Plan>>,
     record: Record,
-    running: BTreeMap<Attempt, Running>,
+    running: BTreeMap<Attempt, AttemptNotes>,
     selection: Selection,
     keys: KeyTally,
-    /// Those of the attempts that succeeded, which are all that a failed job has.
+    /// The sum over the attempts that succeeded. A failed job's record shows these.
     counters: Counters,
-    partitions: Vec<Option<Partition>>,
+    /// By reducer: its records and bytes. Clones share it, as it grows with the job.
+    partitions: Arc<Vec<Option<(u64, u64)>>>,
     /// When the last map ended, and the one before it.
     last_map_ends: [u64; 2],
     largest_unsplit_end: u64,
@@ -40,18 +41,18 @@ impl Journal {
         self.plan.as_ref()
     }
 
-    pub fn hear(&mut self, now: u64, event: Event) {
+    pub fn observe(&mut self, now: u64, event: Event) {
         match event {
             Event::JobStarted(plan) | Event::JobHandedOver(plan) => {
                 self.selection = Selection::new(plan.maps(), plan.reduces());
-                self.partitions = vec![None; plan.reduces() as usize];
+                self.partitions = Arc::new(vec![None; plan.reduces() as usize]);
                 self.plan = Some(plan.clone());
             }
             Event::TaskStarted { attempt, .. } => {
                 let stage = self.record.stage_mut(attempt.side);
                 stage.start = if stage.attempts == 0 { now } else { stage.start };
                 stage.attempts += 1;
-                self.running.insert(attempt, Running::new(attempt, now));
+                self.running.insert(attempt, AttemptNotes::new(attempt, now));
             }
             Event::PhaseStarted { attempt, phase } => {
                 self.running.entry(attempt).and_modify(|task| task.start_phase(phase, now));
@@ -125,12 +126,12 @@ impl Journal {
     fn reduce_succeeded(&mut self, number: u32, counters: &Counters) {
         let records = counters.get(Counter::ReduceInputRecords);
         let bytes = counters.get(Counter::ReduceShuffleBytes);
-        if let Some(partition) = self.partitions.get_mut(number as usize) {
-            *partition = Some(Partition { number, records, bytes });
+        if let Some(partition) = Arc::make_mut(&mut self.partitions).get_mut(number as usize) {
+            *partition = Some((records, bytes));
         }
     }
 
-    /// The record, with the users' text in it still to be censored.
+    /// Makes the record. The caller must still censor the user's text in it.
     pub fn finish(
         mut self,
         now: u64,
@@ -189,7 +190,7 @@ impl Journal {
 
     fn hot_keys(&self, show: impl Fn(&FrequentKey) -> String) -> Vec<HotKey> {
         let describe = |(key, share): (FrequentKey, f64)| {
-            let partition = self.partitions.get(key.partition as usize).copied().flatten();
+            let partition = self.partition(key.partition as usize);
             HotKey {
                 key: show(&key),
                 share,
@@ -201,15 +202,21 @@ impl Journal {
         self.keys.hottest().map(describe).collect()
     }
 
+    fn partition(&self, number: usize) -> Option<Partition> {
+        let (records, bytes) = (*self.partitions.get(number)?)?;
+        Some(Partition { number: number as u32, records, bytes })
+    }
+
     fn largest_partitions(&self) -> Partitions {
         let stride = self.partitions.len().div_ceil(MOST_PARTITIONS).max(1);
-        let largest = |neighbours: &[Option<Partition>]| {
-            neighbours.iter().flatten().max_by_key(|partition| partition.records).copied()
+        let largest = |first| {
+            let neighbours = (first..first + stride).filter_map(|number| self.partition(number));
+            neighbours.max_by_key(|partition| partition.records)
         };
         Partitions {
             measured: self.partitions.iter().flatten().count() as u32,
             stride: stride as u32,
-            largest: self.partitions.chunks(stride).filter_map(largest).collect(),
+            largest: (0..self.partitions.len()).step_by(stride).filter_map(largest).collect(),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Turns a job's events into its record, in memory that does not grow with the number of maps.
 
+mod attempt_notes;
 mod hot_keys;
 mod journal;
 mod privacy;
-mod running;
 mod selection;
 
 use std::path::Path;
@@ -78,7 +78,7 @@ impl Recorder {
         let mut text = Vec::new();
         match self.key_text.and_then(|show| show(&key.start)) {
             Some(own) => text = own,
-            // Java's way is hexadecimal, which hides the text that these bytes often are.
+            // Java shows bytes in hexadecimal, which hides the text that these bytes often are.
             None if self.key_type == Writable::Bytes => text.clone_from(&key.start),
             None => java::append_text(self.key_type, &key.start, &mut text),
         }
@@ -89,15 +89,15 @@ impl Recorder {
 impl Observer for Recorder {
     fn observe(&self, event: Event) {
         match event {
-            // The output is worth more than its record.
+            // Failing to write the record must not fail the job.
             Event::Publishing { folder, counters } => {
                 if let Err(error) = self.save(folder, Ok(counters)) {
                     self.control.warn("record", &format!("the job leaves no record: {error}"));
                 }
             }
-            // The user is about to hear of a worse error, and it may well be the same one.
+            // The job's own error matters more than a failure to record it.
             Event::Failing { folder, error } => _ = self.save(folder, Err(error)),
-            _ => self.journal().hear(self.now(), event),
+            _ => self.journal().observe(self.now(), event),
         }
     }
 }

@@ -6,14 +6,15 @@ use overhand_job::{Attempt, Side};
 
 use crate::record::{AttemptRecord, Ending};
 
-/// Of each side: how many tasks are listed at even steps, and how many of them in full.
+/// How many maps, and how many reducers, are listed. They are taken at even steps.
 const LISTED: [u32; 2] = [2000, 500];
+/// How many of those are listed in full, with their spills and merges.
 const IN_FULL: u32 = 16;
-/// Of each side, this many of the slowest are listed in full, wherever they are.
+/// This many of the slowest maps, and of the slowest reducers, are always listed in full.
 const SLOWEST: usize = 4;
-/// So are this many of those that fail.
+/// This many failed attempts are always listed in full.
 const FAILURES: usize = 16;
-/// Steps that the other listed attempts of a side may keep, while they last.
+/// How many spills and merges the other listed attempts of a side may keep between them.
 const SPARE_STEPS: usize = 500;
 
 #[derive(Clone, Default)]
@@ -25,11 +26,12 @@ pub struct Selection {
 
 #[derive(Clone, Default)]
 struct Sample {
-    /// Every task whose number is a multiple of this is listed, and of that, in full.
+    /// A task whose number is a multiple of this is listed.
     stride: u32,
+    /// A task whose number is a multiple of this is listed in full.
     full_stride: u32,
-    /// Retries could otherwise list each task any number of times.
-    room: u32,
+    /// How many more attempts may be listed. Without a limit, retries could add any number.
+    places_left: u32,
     spare_steps: usize,
     slowest: Vec<(Attempt, AttemptRecord)>,
 }
@@ -41,7 +43,7 @@ impl Selection {
             Sample {
                 stride,
                 full_stride: stride * (tasks / stride).div_ceil(IN_FULL).max(1),
-                room: listed + listed / 4,
+                places_left: listed + listed / 4,
                 spare_steps: SPARE_STEPS,
                 slowest: Vec::new(),
             }
@@ -82,7 +84,7 @@ impl Sample {
         if !attempt.task.is_multiple_of(self.stride) {
             return None;
         }
-        self.room = self.room.checked_sub(1)?;
+        self.places_left = self.places_left.checked_sub(1)?;
         if attempt.number > 0 || !attempt.task.is_multiple_of(self.full_stride) {
             let steps = record.spills.len() + record.merges.len();
             match self.spare_steps.checked_sub(steps) {

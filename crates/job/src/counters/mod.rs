@@ -1,12 +1,16 @@
 //! A task's or a job's counters, under Hadoop's names and in its layout.
 
+mod user;
+
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use overhand_shuffle::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{Settings, keys};
+use user::{Name, UserCounters};
 
 /// The name of a user's counter or group is cut to this many bytes.
 pub const MAX_NAME_LEN: usize = 1024;
@@ -29,7 +33,7 @@ macro_rules! counters {
                 match self { $($(Self::$variant)|* => $group,)* }
             }
 
-            /// Its display name.
+            /// The counter's display name.
             pub fn name(self) -> &'static str {
                 match self { $($(Self::$variant => $name,)*)* }
             }
@@ -60,7 +64,7 @@ counters! {
         ReduceInputRecords: "Reduce input records",
         ReduceOutputRecords: "Reduce output records",
         SpilledRecords: "Spilled Records",
-        // The space is Hadoop's.
+        // Hadoop's name ends in a space too.
         ShuffledMaps: "Shuffled Maps ",
         FailedShuffles: "Failed Shuffles",
         MergedMapOutputs: "Merged Map outputs",
@@ -101,7 +105,7 @@ counters! {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counters {
     engine: BTreeMap<Counter, u64>,
-    user: BTreeMap<String, BTreeMap<String, i64>>,
+    user: UserCounters,
     user_limit: usize,
 }
 
@@ -115,7 +119,7 @@ impl Counters {
     /// No counts yet, and the limit on the user's counters that `settings` give.
     pub fn new(settings: &Settings) -> Self {
         let user_limit = settings.or_default(&keys::COUNTERS_MAX);
-        Self { engine: BTreeMap::new(), user: BTreeMap::new(), user_limit }
+        Self { engine: BTreeMap::new(), user: UserCounters::default(), user_limit }
     }
 
     /// Adds `amount`; for a peak, keeps the greater.
@@ -133,24 +137,43 @@ impl Counters {
 
     /// Adds to a counter of the user's own, wrapping as Java does. Only a new one allocates.
     pub fn add_user(&mut self, group: &str, name: &str, amount: i64) -> Result<()> {
-        let (group, name) = (shorten(group), shorten(name));
-        if let Some(value) = self.user.get_mut(group).and_then(|names| names.get_mut(name)) {
+        let key = (shorten(group), shorten(name));
+        self.add_named(key, amount, || Name::new(key.0, key.1))
+    }
+
+    /// Like [`Self::add_user`], but a new counter takes its name from `names`.
+    pub(crate) fn add_user_sharing(
+        &mut self,
+        (group, name): (&str, &str),
+        amount: i64,
+        names: &CounterNames,
+    ) -> Result<()> {
+        let (key, limit) = ((shorten(group), shorten(name)), self.user_limit);
+        self.add_named(key, amount, || names.share(key, limit))
+    }
+
+    fn add_named(
+        &mut self,
+        (group, name): (&str, &str),
+        amount: i64,
+        new_name: impl FnOnce() -> Arc<Name>,
+    ) -> Result<()> {
+        if let Some(value) = self.user.value_mut((group, name)) {
             *value = value.wrapping_add(amount);
-            return Ok(());
-        }
-        if self.user.values().map(BTreeMap::len).sum::<usize>() >= self.user_limit {
+        } else if self.user.len() < self.user_limit {
+            self.user.insert(new_name(), amount);
+        } else {
             return Err(Error::invalid(format!(
                 "the counter {name:?} of group {group:?} is one more than the {} that {} allows",
                 self.user_limit,
                 keys::COUNTERS_MAX
             )));
         }
-        self.user.entry(group.to_owned()).or_default().insert(name.to_owned(), amount);
         Ok(())
     }
 
     pub fn get_user(&self, group: &str, name: &str) -> Option<i64> {
-        self.user.get(shorten(group))?.get(shorten(name)).copied()
+        self.user.get((shorten(group), shorten(name))).map(|&(_, value)| value)
     }
 
     /// Adds all of `other`. Fails if the user's counters then pass this one's limit.
@@ -158,14 +181,15 @@ impl Counters {
         for (&counter, &amount) in &other.engine {
             self.add(counter, amount);
         }
-        other.user().try_for_each(|(group, name, amount)| self.add_user(group, name, amount))
+        for (name, amount) in other.user.unsorted() {
+            self.add_named(name.parts(), *amount, || name.clone())?;
+        }
+        Ok(())
     }
 
     /// Group, name and value of each of the user's counters.
     pub fn user(&self) -> impl Iterator<Item = (&str, &str, i64)> {
-        self.user.iter().flat_map(|(group, names)| {
-            names.iter().map(move |(name, &value)| (group.as_str(), name.as_str(), value))
-        })
+        self.user.sorted().into_iter()
     }
 
     /// Group, name and value of each counter that is shown. The two main groups are always whole.
@@ -181,6 +205,25 @@ impl Counters {
             Counter::ALL.iter().position(|counter| counter.group() == group).unwrap_or(usize::MAX)
         });
         lines.into_iter()
+    }
+}
+
+/// The names of the counters that a process's attempts have used, so that each is stored once.
+#[derive(Default)]
+pub(crate) struct CounterNames(Mutex<UserCounters>);
+
+impl CounterNames {
+    /// Once it has `limit` names it keeps no more: only failed attempts could have used so many.
+    fn share(&self, (group, name): (&str, &str), limit: usize) -> Arc<Name> {
+        let mut names = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((known, _)) = names.get((group, name)) {
+            return known.clone();
+        }
+        let new = Name::new(group, name);
+        if names.len() < limit {
+            names.insert(new.clone(), 0);
+        }
+        new
     }
 }
 

@@ -10,7 +10,7 @@ use crate::record::{AttemptRecord, Ending, Flow, Merge, Runs, Spill};
 const MOST_STEPS: usize = 64;
 
 #[derive(Clone)]
-pub struct Running {
+pub struct AttemptNotes {
     side: Side,
     record: AttemptRecord,
     keys: KeyTally,
@@ -18,7 +18,7 @@ pub struct Running {
     outputs: Vec<Option<u64>>,
 }
 
-impl Running {
+impl AttemptNotes {
     pub fn new(attempt: Attempt, start: u64) -> Self {
         let record = AttemptRecord { name: attempt.to_string(), start, ..Default::default() };
         Self { side: attempt.side, record, keys: KeyTally::default(), outputs: Vec::new() }
@@ -93,7 +93,7 @@ impl Running {
         });
     }
 
-    /// How long it has run, but for copying.
+    /// How long the attempt has run, leaving out its copy phase.
     pub fn busy(&self, now: u64) -> u64 {
         let since = match self.record.phases[..] {
             [(Phase::Copy, _)] => now,
