@@ -1,7 +1,7 @@
 //! How the outputs of maps reach reducers, as one process sees it.
 
-use std::path::PathBuf;
-use std::sync::{Arc, RwLock};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::thread;
 
 use overhand_job::input::local_path;
@@ -9,12 +9,15 @@ use overhand_job::keys;
 use overhand_job::{
     Attempt, Counter, Counters, Manifest, MapDestination, Plan, ReduceSource, Site, Staging, Task,
 };
-use overhand_shuffle::{MergeManager, Result, Run};
-use overhand_transport::fetch::{self, Copied, FetchRules, SegmentSource, Tracker};
+use overhand_shuffle::{Count, ErrorKind, MergeManager, Result, Run, Tally};
+use overhand_transport::fetch::{self, Copied, Fault, FetchRules, SegmentSource, Tracker};
 use overhand_transport::{Files, OutputFiles};
 
+use crate::map_files::MapFiles;
+use crate::map_runs::{MapRuns, Runs};
 use crate::rules::fetch_rules;
 
+/// How reducers get the maps' outputs.
 pub(crate) enum Route {
     /// Reducers read the maps' runs where they lie, once every map is done.
     InPlace,
@@ -26,12 +29,11 @@ pub(crate) enum Route {
 pub(crate) struct Exchange<'a> {
     site: &'a Site<'a>,
     route: Route,
-    /// Where maps leave a `file.out` each, if it must outlast this process.
-    folder: Option<PathBuf>,
-    /// In a resumable job they leave it here, and `folder` gets a second name for it.
-    staging: Option<Staging>,
-    /// The latest attempt of each map that this process knows, and its runs.
-    runs: RwLock<Vec<(u32, Arc<[Run]>)>>,
+    files: Arc<MapFiles>,
+    /// Takes the place of `files` if reducers read in place and no map's output must last.
+    runs: Option<MapRuns>,
+    /// What the merges of `runs` have counted.
+    merges: Arc<Tally>,
 }
 
 impl<'a> Exchange<'a> {
@@ -44,8 +46,10 @@ impl<'a> Exchange<'a> {
             Some(folder) => Some(local_path(folder)?),
             None => shared.filter(|_| staging.is_none()),
         };
-        let runs = RwLock::new(vec![Default::default(); plan.splits.len()]);
-        Ok(Self { site, route, folder, staging, runs })
+        let has_files = !matches!(route, Route::InPlace) || folder.is_some() || staging.is_some();
+        let runs = (plan.reduces() > 0 && !has_files).then(|| MapRuns::new(plan.maps()));
+        let files = Arc::new(MapFiles::new(plan, &site.control().disk, folder, staging));
+        Ok(Self { site, route, files, runs, merges: Arc::default() })
     }
 
     pub fn is_in_place(&self) -> bool {
@@ -65,6 +69,14 @@ impl<'a> Exchange<'a> {
     pub fn counters(&self) -> Counters {
         let mut counters = Counters::default();
         counters.add(Counter::PeakScratchBytes, self.site.scratch().peak());
+        for (counter, count) in [
+            (Counter::Spills, Count::Spills),
+            (Counter::SpilledRecords, Count::RecordsWrittenToDisk),
+            (Counter::SpillIndexesWritten, Count::SpillIndexesWritten),
+            (Counter::IntermediateMergePasses, Count::IntermediateMergePasses),
+        ] {
+            counters.add(counter, self.merges.get(count));
+        }
         #[cfg(feature = "cluster")]
         if let Route::Http(endpoint) = &self.route {
             counters.add(Counter::SegmentBytesServed, endpoint.server.bytes_served());
@@ -73,35 +85,41 @@ impl<'a> Exchange<'a> {
     }
 
     pub fn run_map(&self, task: &Task) -> Result<Manifest> {
-        let files = self.lasting_files(task.attempt());
+        let files = self.files.lasting(task.attempt());
         let to = match &files {
             Some(files) => MapDestination::Files(files),
             None if self.is_in_place() => MapDestination::InPlace,
             None => MapDestination::Scratch,
         };
-        let offer = |(manifest, runs)| self.offer(&manifest, runs).map(|()| manifest);
+        let offer = |(manifest, runs): (Manifest, Runs)| {
+            if let Some(all) = &self.runs {
+                // A merge that fails leaves the runs as they were, and reducers find any damage.
+                all.add(manifest.attempt, runs, |groups, maps_each| {
+                    self.site.merge_maps(task, groups, maps_each, &self.merges).ok()?
+                });
+            } else {
+                let in_scratch = runs.first().filter(|_| files.is_none()).and_then(Run::path);
+                self.offer_files(&manifest, in_scratch.as_deref())?;
+            }
+            Ok(manifest)
+        };
         self.site.run_map(task, to).and_then(offer).inspect_err(|_| self.discard(task.attempt()))
     }
 
     /// Offers reducers the output of a map that [`Staging::resume`] gave.
     pub fn adopt(&self, map: &Manifest) -> Result<()> {
         self.site.expect_output(map);
-        let files = self.lasting_files(map.attempt);
-        self.offer(map, files.iter().map(|files| self.site.open_run(map, files)).collect())
+        self.offer_files(map, None)
     }
 
-    fn offer(&self, manifest: &Manifest, runs: Arc<[Run]>) -> Result<()> {
-        let (map, disk) = (manifest.attempt, &self.site.control().disk);
-        self.runs.write().expect(NO_PANIC)[map.task as usize] = (map.number, runs);
-        if let (Some(staging), Some(folder)) = (&self.staging, self.folder_of(map)) {
-            let (from, to) = (staging.map_files(map), OutputFiles::in_folder(&folder));
-            disk.create_dir_all(&folder)?;
-            disk.link(&from.data, &to.data)?;
-            disk.link(&from.index, &to.index)?;
+    fn offer_files(&self, map: &Manifest, in_scratch: Option<&Path>) -> Result<()> {
+        if self.site.plan().reduces() == 0 {
+            return Ok(());
         }
+        self.files.add(map, in_scratch)?;
         #[cfg(feature = "cluster")]
-        if let (Route::Http(endpoint), Some(files)) = (&self.route, self.files(map)) {
-            endpoint.server.publish(map, files);
+        if let (Route::Http(endpoint), Some(files)) = (&self.route, self.files(map.attempt)) {
+            endpoint.server.publish(map.attempt, files);
         }
         Ok(())
     }
@@ -114,10 +132,8 @@ impl<'a> Exchange<'a> {
         copied: &dyn Fn(),
     ) -> Result<Manifest> {
         if self.is_in_place() {
-            let runs: Vec<_> =
-                self.runs.read().expect(NO_PANIC).iter().map(|it| it.1.clone()).collect();
             copied();
-            return self.site.run_reduce(task, ReduceSource::InPlace(&runs));
+            return self.reduce_in_place(task, tracker);
         }
         let copy = |manager: &MergeManager| {
             let (plan, disk) = (self.site.plan(), &self.site.control().disk);
@@ -140,60 +156,60 @@ impl<'a> Exchange<'a> {
         self.site.run_reduce(task, ReduceSource::Fetch(&copy))
     }
 
-    /// Frees what an attempt of a map has left, which nobody will ask for again.
-    pub fn discard(&self, map: Attempt) {
-        let (number, runs) = &mut self.runs.write().expect(NO_PANIC)[map.task as usize];
-        // A reducer that reads in place must find the damage, and not a map with no records.
-        if *number == map.number && !self.is_in_place() {
-            *runs = Arc::default();
-        }
-        self.staging.iter().for_each(|staging| staging.withdraw(map));
-        if let Some(folder) = self.folder_of(map) {
-            // The folder may never have been made.
-            let _ = self.site.control().disk.remove_dir_all(&folder);
+    fn reduce_in_place(&self, task: &Task, tracker: &dyn Tracker) -> Result<Manifest> {
+        let Some(runs) = &self.runs else {
+            return self.site.run_reduce(task, ReduceSource::Files(&|map| self.files.open(map)));
+        };
+        match runs.all() {
+            Ok(runs) => self.site.run_reduce(task, ReduceSource::InPlace(&runs)),
+            // This reducer starts again once the missing maps have run.
+            Err(missing) => {
+                for map in missing {
+                    let cause = "it was merged into a run that is damaged";
+                    tracker.fetch_failed(map, &Fault::Lost(map).because(cause));
+                }
+                Err(ErrorKind::Cancelled.into())
+            }
         }
     }
 
-    /// Frees every map's runs. Removing large files takes long enough to share among threads.
+    /// Frees the files of an attempt of a map, which nobody will ask for again. Runs that are read
+    /// in place stay until the next attempt replaces them.
+    pub fn discard(&self, map: Attempt) {
+        self.files.discard(map);
+    }
+
+    /// Frees every map's output in scratch. Removing large files is slow, so threads share the work.
     pub fn clear(&self) {
         const MAPS_WORTH_A_THREAD: usize = 16;
-        let runs = &mut *self.runs.write().expect(NO_PANIC);
-        let share = runs.len().div_ceil(self.site.shares().slots).max(MAPS_WORTH_A_THREAD);
+        let share = |all: usize| all.div_ceil(self.site.shares().slots).max(MAPS_WORTH_A_THREAD);
+        let mut runs = self.runs.as_ref().map(MapRuns::take_all).unwrap_or_default();
+        let maps = if self.is_in_place() { 0 } else { self.site.plan().maps() };
+        let (runs_each, maps_each) = (share(runs.len()), share(maps as usize) as u32);
+        // What no thread frees goes with the rest of the scratch.
         thread::scope(|scope| {
-            for maps in runs.chunks_exact_mut(share) {
-                // What no thread frees goes when the exchange is dropped.
-                let _ =
-                    thread::Builder::new().spawn_scoped(scope, || maps.fill_with(Default::default));
+            for runs in runs.chunks_exact_mut(runs_each) {
+                _ = thread::Builder::new().spawn_scoped(scope, || runs.fill_with(Default::default));
+            }
+            for number in 0..maps / maps_each {
+                let maps = number * maps_each..(number + 1) * maps_each;
+                let free = || maps.for_each(|map| self.files.free_scratch(map));
+                _ = thread::Builder::new().spawn_scoped(scope, free);
             }
         });
     }
 
+    /// Where this attempt's output is, or will be once its process has written it.
     pub fn files(&self, map: Attempt) -> Option<OutputFiles> {
-        self.lasting_files(map).or_else(|| {
-            let (number, runs) = &self.runs.read().expect(NO_PANIC)[map.task as usize];
-            let data = runs.first().filter(|_| *number == map.number)?.path()?;
-            data.parent().map(OutputFiles::in_folder)
-        })
-    }
-
-    fn lasting_files(&self, map: Attempt) -> Option<OutputFiles> {
-        match &self.staging {
-            Some(staging) => (self.site.plan().reduces() > 0).then(|| staging.map_files(map)),
-            None => self.folder_of(map).map(OutputFiles::in_folder),
-        }
-    }
-
-    fn folder_of(&self, map: Attempt) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(self.site.plan().id.attempt(map)))
+        self.files.lasting(map).or_else(|| self.files.added(map))
     }
 }
 
-/// Files have no host, but only one fetcher works on a host at a time.
+/// A made-up host for a map's files. Only one fetcher works on a host at a time, so the maps are
+/// spread over as many as there are fetchers.
 pub(crate) fn file_host(plan: &Plan, map: Attempt) -> String {
     (map.task as usize % plan.settings.or_default(&keys::PARALLEL_COPIES)).to_string()
 }
-
-const NO_PANIC: &str = "nothing panics under this lock";
 
 pub(crate) fn count_copied(task: &Task, copied: Copied) {
     task.count(Counter::FailedShuffles, copied.failures);

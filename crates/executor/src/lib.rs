@@ -10,6 +10,8 @@ mod folders;
 mod http;
 mod lifecycle;
 mod local;
+mod map_files;
+mod map_runs;
 mod placement;
 mod rules;
 mod runner;

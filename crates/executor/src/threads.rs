@@ -59,9 +59,10 @@ impl State<'_> {
 impl Threads<'_> {
     fn spawn<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>, tasks: Vec<Task>) {
         for task in tasks {
-            let thread = thread::Builder::new().name("task".into());
+            let (attempt, thread) = (task.attempt(), thread::Builder::new().name("task".into()));
             if let Err(cause) = thread.spawn_scoped(scope, move || self.work(scope, task)) {
-                self.state.lock().expect(NO_PANIC).close(Err(cannot_start(cause)));
+                let failure = TaskUpdate::Failed { attempt, error: cannot_start(cause) };
+                self.spawn(scope, self.due_after(Some(failure)));
             }
         }
     }

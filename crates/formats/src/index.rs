@@ -1,6 +1,7 @@
 //! `file.out.index`: where each partition's segment lies in a map output or a spill.
 
-use std::io;
+use std::io::{self, Read};
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -36,9 +37,10 @@ impl IndexEntry {
 }
 
 /// The bytes of an index file.
-pub fn encode(entries: &[IndexEntry]) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(entries.len() * ENTRY_LEN + CHECKSUM_LEN);
-    bytes.extend(entries.iter().flat_map(IndexEntry::fields).flat_map(u64::to_be_bytes));
+pub fn encode<'a>(entries: impl IntoIterator<Item = &'a IndexEntry>) -> Vec<u8> {
+    let entries = entries.into_iter();
+    let mut bytes = Vec::with_capacity(entries.size_hint().0 * ENTRY_LEN + CHECKSUM_LEN);
+    bytes.extend(entries.flat_map(IndexEntry::fields).flat_map(u64::to_be_bytes));
     bytes.extend(checksum(&bytes));
     bytes
 }
@@ -62,6 +64,27 @@ pub fn decode(bytes: &[u8]) -> io::Result<Vec<IndexEntry>> {
         Some(n) => Err(invalid(format!("the index entry at offset {} is negative", n * ENTRY_LEN))),
         None => Ok(entries),
     }
+}
+
+/// Reads only the entries of `partitions`, from the index that `open_at` opens at an offset. The
+/// checksum cannot be checked, so each entry must start where the one before it ends. A wrong length
+/// shows when the segment is read.
+pub fn read_entries<R: Read>(
+    partitions: Range<u32>,
+    open_at: impl FnOnce(u64) -> io::Result<R>,
+) -> io::Result<Vec<IndexEntry>> {
+    // The first partition follows an imagined entry of zeros.
+    let mut bytes = vec![[0; ENTRY_LEN]; partitions.len() + 1];
+    let offset = u64::from(partitions.start.saturating_sub(1)) * ENTRY_LEN as u64;
+    open_at(offset)?.read_exact(bytes[usize::from(partitions.start == 0)..].as_flattened_mut())?;
+    let check = |(partition, pair): (u32, &[[u8; ENTRY_LEN]])| {
+        let (before, entry) = (IndexEntry::decode(&pair[0]), IndexEntry::decode(&pair[1]));
+        if before.start.checked_add(before.part_len) == Some(entry.start) {
+            return Ok(entry);
+        }
+        Err(invalid(format!("partition {partition} does not start where the one before it ends")))
+    };
+    partitions.zip(bytes.windows(2)).map(check).collect()
 }
 
 fn checksum(entries: &[u8]) -> [u8; CHECKSUM_LEN] {

@@ -1,7 +1,7 @@
 //! How one budget is shared among the tasks in a process.
 //!
 //! ```text
-//! | held runs | indexes | slot 1: ring or merge, buffers | slot 2: ... |
+//! | lists of tasks | indexes | small runs | held runs | slot 1: ring or merge, buffers | slot 2: ... |
 //! ```
 
 use overhand_formats::Codec;
@@ -33,12 +33,27 @@ const FETCHER_FILES: usize = 2;
 /// Descriptors for the staging folder, listings, and the shuffle server and its connections.
 const PROCESS_FILES: usize = 10;
 
+/// A split or a run of up to this many bytes is not worth a file of its own.
+pub(crate) const SMALL_RUN: u64 = 64 << 10;
+/// With more small splits than this, some memory is set aside for their runs.
+const MANY_SMALL_SPLITS: usize = 64;
+/// What the executor and the job's record keep for each task, beside a map's split.
+const TASK_RECORD: usize = 96;
+/// What a map keeps for each partition while it spills, and a fetching reducer for each map.
+const LIST_ENTRY: usize = 64;
+/// What a reducer needs to keep track of one segment, before it reads any of it.
+pub(crate) const SEGMENT_RECORD: usize = 400;
+/// A reducer merges its fetched outputs to disk at this many, however short they are.
+const MOST_FETCHED_IN_MEMORY: usize = 4096;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Shares {
     /// How many tasks may run at once.
     pub slots: usize,
     /// For sorted runs that stay in memory.
     pub held: usize,
+    /// For the runs of small splits, so that they stay in memory until they are merged.
+    pub small_runs: usize,
     pub cached_indexes: usize,
     pub ring: usize,
     /// For a table in which a mapper combines before it emits.
@@ -47,6 +62,8 @@ pub struct Shares {
     /// How many fetchers a reducer may have.
     pub fetchers: usize,
     pub(crate) total: usize,
+    /// What the slots and the held runs have between them.
+    usable: usize,
     /// What one slot has for its ring or its merges.
     slot: usize,
     /// What one slot has for its reader, writer and codecs.
@@ -64,11 +81,14 @@ impl Shares {
         let asked_total = settings.value(&keys::REDUCE_MEMORY_TOTAL).filter(|_| !in_place);
         let asked_slot = asked_total.map_or(0, |total| fetch_need(settings, total));
         let asked_slot = asked_slot.max(asked_ring.unwrap_or(0));
-        let buffers =
-            TASK_BUFFERS + reader_and_codecs(plan, in_place) + job.output.format.writer_memory();
+        let buffers = TASK_BUFFERS
+            + reader_and_codecs(plan, in_place)
+            + job.output.format.writer_memory()
+            + lists_of_one_task(plan, in_place);
 
         let cached_indexes = total / 32;
-        let usable = total - cached_indexes;
+        let small_runs = if in_place && has_many_small_splits(plan) { total / 16 } else { 0 };
+        let usable = total - cached_indexes - small_runs - lists_of_tasks(plan, total, control);
         let threads = settings.value(&keys::THREADS).unwrap_or_else(machine::threads);
         // The budget wins: first fewer tasks at once, then smaller buffers.
         let least_slot = buffers + asked_slot.max(4 << 20);
@@ -82,7 +102,13 @@ impl Shares {
             fetchers = fetchers.min(share / FETCHER_FILES).max(1);
             task_files += fetchers * FETCHER_FILES;
         }
-        let slots = threads.min(usable / least_slot).min(files / task_files).max(1);
+        // A map has a thread that spills. A reducer has three mergers, and for each fetcher the
+        // server has a thread too.
+        let threads_each = if in_place { 2 } else { 4 + 2 * fetchers };
+        let slots = machine::workers_that_fit(threads, threads_each)
+            .min(usable / least_slot)
+            .min(files / task_files)
+            .max(1);
         let is_worth_holding = in_place && plan.input_bytes() / INPUT_WORTH_HOLDING < total as u64;
         let spare = usable.saturating_sub(slots * least_slot);
         let held = if is_worth_holding { spare.min(total / 2) } else { 0 };
@@ -114,12 +140,14 @@ impl Shares {
         Self {
             slots,
             held,
+            small_runs,
             cached_indexes,
             ring,
             fold_table,
             record_max,
             fetchers,
             total,
+            usable,
             slot,
             buffers,
             reducers,
@@ -157,7 +185,7 @@ impl Shares {
 
     /// The most that [`crate::Task::reserve`] can grant: to a task that runs alone, with a small ring.
     pub fn max_reserve(&self) -> usize {
-        (self.total - self.cached_indexes).saturating_sub(self.alone().whole_slot())
+        self.usable.saturating_sub(self.alone().whole_slot())
     }
 
     /// The longest record of which two fit the budget and its promised margin.
@@ -166,8 +194,8 @@ impl Shares {
     }
 
     /// What a task with records of up to `longest` bytes has for its merges.
-    fn merge_memory(&self, side: Side, longest: usize) -> usize {
-        let most = (self.total - self.cached_indexes).saturating_sub(self.buffers);
+    pub(crate) fn merge_memory(&self, side: Side, longest: usize) -> usize {
+        let most = self.usable.saturating_sub(self.buffers);
         (self.need(side, longest) - self.buffers).min(most).max(self.slot)
     }
 
@@ -188,6 +216,16 @@ impl Shares {
             self.merge_memory(Side::Reduce, longest).max(self.slot * self.reducer_threads());
         let memory = memory.saturating_sub(occupied + RECORD_COPIES * longest);
         MergeLimits { factor: factor(settings), memory }
+    }
+
+    /// The most runs that a job should keep track of. No reducer could merge more in one pass.
+    pub(crate) fn most_runs(&self) -> usize {
+        self.total / (16 << 10)
+    }
+
+    /// The most segments that a reducer keeps track of before it merges them.
+    pub(crate) fn most_segments(&self) -> usize {
+        (self.slot * self.reducer_threads() / (5 * SEGMENT_RECORD)).max(512)
     }
 
     pub(crate) fn reducer_threads(&self) -> usize {
@@ -217,7 +255,10 @@ impl Shares {
             memory,
             longest_in_memory,
             merge_at_bytes: share(memory, &keys::SHUFFLE_MERGE_PERCENT),
-            merge_at_outputs: (outputs > 0).then_some(outputs as usize),
+            merge_at_outputs: Some(match outputs {
+                1.. => (outputs as usize).min(MOST_FETCHED_IN_MEMORY),
+                _ => MOST_FETCHED_IN_MEMORY,
+            }),
             merge_in_memory_at: settings
                 .or_default(&keys::MEMTOMEM_ENABLED)
                 .then_some(within_memory),
@@ -225,6 +266,33 @@ impl Shares {
             limits: MergeLimits { factor, memory: merge_memory },
         }
     }
+}
+
+fn has_many_small_splits(plan: &Plan) -> bool {
+    let mut small = (0..plan.splits.len()).filter(|&map| plan.splits.bytes_of(map) <= SMALL_RUN);
+    plan.reduces() > 0 && small.nth(MANY_SMALL_SPLITS).is_some()
+}
+
+/// For what the process keeps about every task. It gets half of the budget at most.
+fn lists_of_tasks(plan: &Plan, total: usize, control: &Control) -> usize {
+    let tasks = plan.splits.len() + plan.reduces() as usize;
+    let need = plan.splits.memory() + tasks * TASK_RECORD;
+    if need > total * 3 / 4 {
+        let text = format!(
+            "keeping track of {tasks} tasks takes {} MiB, so this job may take more than {} ({})",
+            need >> 20,
+            keys::MEMORY,
+            format_size(total as u64)
+        );
+        control.warn("many tasks", &text);
+    }
+    need.min(total / 2)
+}
+
+/// For a map's index, or for the list of outputs that a reducer has yet to fetch.
+fn lists_of_one_task(plan: &Plan, in_place: bool) -> usize {
+    let fetched = if in_place || plan.reduces() == 0 { 0 } else { plan.maps() };
+    LIST_ENTRY * plan.reduces().max(fetched) as usize
 }
 
 fn factor(settings: &Settings) -> usize {

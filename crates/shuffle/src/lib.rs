@@ -27,7 +27,7 @@ pub use event::{Event, Merge, MergeKind, RunSummary, Spill};
 pub use map_side::collector::Collector;
 pub use map_side::frequent_keys::FrequentKey;
 pub use map_side::hash_combine::FoldTable;
-pub use map_side::merge_spills::merge_spills;
+pub use map_side::merge_spills::{merge_runs, merge_spills};
 pub use map_side::partition::{HashPartitioner, MAX_PARTITIONS, Partitioner, TotalOrder};
 pub use map_side::ring::{Ring, RingShape};
 pub use map_side::spill::{Hold, SpillOptions};

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 use std::slice;
 
-use overhand_formats::index::{ENTRY_LEN, IndexEntry};
+use overhand_formats::index::{self, IndexEntry};
 use overhand_shuffle::{Disk, FileReader};
 
 use crate::Attempt;
@@ -22,6 +22,13 @@ impl OutputFiles {
         let folder = folder.into();
         Self { data: folder.join("file.out"), index: folder.join("file.out.index") }
     }
+
+    /// Reads one partition's entry, and not the whole index.
+    pub(crate) fn entry(&self, disk: &Disk, partition: u32) -> io::Result<IndexEntry> {
+        let partitions = partition..partition.saturating_add(1);
+        let entries = index::read_entries(partitions, |offset| disk.open(&self.index, offset))?;
+        entries.first().copied().ok_or(io::ErrorKind::UnexpectedEof.into())
+    }
 }
 
 /// Reads one partition's range of each `file.out`. It ignores host names, which only spread
@@ -30,23 +37,6 @@ pub struct Files<'a> {
     pub disk: &'a Disk,
     pub partition: u32,
     pub locate: &'a (dyn Fn(Attempt) -> OutputFiles + Sync),
-}
-
-impl Files<'_> {
-    /// Reads two entries, not the whole index: the one before vouches for the start of the
-    /// segment, and the segment's own checksum for its length.
-    fn entry(&self, files: &OutputFiles) -> io::Result<IndexEntry> {
-        let first = self.partition.saturating_sub(1);
-        let mut bytes = [[0; ENTRY_LEN]; 2];
-        let wanted = &mut bytes[usize::from(self.partition == 0)..];
-        let mut index = self.disk.open(&files.index, u64::from(first) * ENTRY_LEN as u64)?;
-        index.read_exact(wanted.as_flattened_mut())?;
-        let [before, entry] = bytes.each_ref().map(IndexEntry::decode);
-        if before.start.checked_add(before.part_len) != Some(entry.start) {
-            return Err(io::Error::other("its entries do not follow each other"));
-        }
-        Ok(entry)
-    }
 }
 
 impl SegmentSource for Files<'_> {
@@ -73,7 +63,9 @@ impl Segments for Ranges<'_> {
             Fault::Lost(attempt).because(format!("cannot read {}: {cause}", path.display()))
         };
         let files = (self.files.locate)(attempt);
-        let entry = self.files.entry(&files).map_err(|cause| lost(&files.index, cause))?;
+        let entry = files
+            .entry(self.files.disk, self.files.partition)
+            .map_err(|cause| lost(&files.index, cause))?;
         let data = self.files.disk.open(&files.data, entry.start);
         self.current = Some(data.map_err(|cause| lost(&files.data, cause))?);
         Ok(Segment { attempt, raw_len: entry.raw_len, part_len: entry.part_len })

@@ -5,9 +5,9 @@ mod attempt;
 mod coordinator;
 pub mod fetch;
 mod files;
+mod hosts;
 #[cfg(feature = "http")]
 pub mod http;
-mod hosts;
 mod log;
 mod slots;
 

@@ -68,7 +68,8 @@ impl CompletionLog {
             grown.wait_timeout_while(entries, patience, |it| it.list.len() <= cursor).unwrap();
         let unpack = |entry: &Entry| match *entry {
             Entry::Succeeded { attempt, rank, host, millis } => {
-                let (host, run_time) = (entries.hosts.name(host), Duration::from_millis(millis.into()));
+                let (host, run_time) =
+                    (entries.hosts.name(host), Duration::from_millis(millis.into()));
                 Completion::Succeeded { attempt, rank, host: host.to_owned(), run_time }
             }
             Entry::Failed(attempt) => Completion::Failed(attempt),

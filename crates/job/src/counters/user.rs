@@ -77,7 +77,8 @@ impl Serialize for UserCounters {
         let lines = self.sorted();
         let groups: Vec<_> = lines.chunk_by(|a, b| a.0 == b.0).collect();
         to.collect_map(groups.iter().map(|lines| {
-            let names: BTreeMap<_, _> = lines.iter().map(|&(_, name, value)| (name, value)).collect();
+            let names: BTreeMap<_, _> =
+                lines.iter().map(|&(_, name, value)| (name, value)).collect();
             (lines[0].0, names)
         }))
     }

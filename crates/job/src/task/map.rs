@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use overhand_shuffle::{
-    Collector, Hold, Result, Ring, Run, RunFacts, Sink, SpillOptions, merge_spills,
-};
+use overhand_shuffle::{Collector, Hold, Result, Ring, Run, Sink, SpillOptions, merge_spills};
 use overhand_transport::OutputFiles;
 
 use super::admission::Role;
 use crate::input::ReadContext;
 use crate::plan::read_context;
-use crate::shares::map_output_codec;
+use crate::shares::SMALL_RUN;
 use crate::{Counter, Manifest, Phase, Site, Task, keys};
 
 /// What becomes of a map's sorted runs.
@@ -18,7 +16,8 @@ use crate::{Counter, Manifest, Phase, Site, Task, keys};
 pub enum MapDestination<'a> {
     /// The runs stay where they are, in memory or in spills, for reducers in this process.
     InPlace,
-    /// The runs are merged into a `file.out` and its index in scratch, which last as long as the run.
+    /// The runs are merged into a `file.out` and its index in a scratch folder that has the
+    /// attempt's id as its name.
     Scratch,
     /// The runs are merged into these two new files, whose folder is made if need be.
     Files(&'a OutputFiles),
@@ -67,16 +66,6 @@ impl Site<'_> {
         })?;
         manifests.insert(0, manifest);
         Ok(manifests)
-    }
-
-    /// The run in the `files` that a map wrote for an earlier run of the job.
-    pub fn open_run(&self, map: &Manifest, files: &OutputFiles) -> Run {
-        let facts = RunFacts {
-            map: map.attempt.task,
-            len: map.counters.get(Counter::MapOutputMaterializedBytes),
-            longest_record: map.longest_record,
-        };
-        Run::open(&files.data, &files.index, map_output_codec(&self.plan().settings), facts)
     }
 
     /// Runs the mapper over the task's split.
@@ -153,12 +142,15 @@ impl Site<'_> {
 
     fn spill_options(&self, task: &Task, to: MapDestination) -> SpillOptions {
         let settings = task.settings();
+        let is_small = task.split().is_some_and(|split| split.bytes() <= SMALL_RUN);
+        let has_spare = self.small_runs.free() > 2 * SMALL_RUN as usize;
+        let budget = if is_small && has_spare { &self.small_runs } else { &self.held };
         let hold = match to {
             MapDestination::Scratch | MapDestination::Files(_) => Hold::Nothing,
             _ if task.is_alone() => Hold::Nothing,
             // A user who sets the ring's size expects a spill when it is full.
-            _ if settings.is_set(&keys::IO_SORT_MB) => Hold::LoneBuffer(self.held.clone()),
-            _ => Hold::EveryBuffer(self.held.clone()),
+            _ if settings.is_set(&keys::IO_SORT_MB) => Hold::LoneBuffer(budget.clone()),
+            _ => Hold::EveryBuffer(budget.clone()),
         };
         SpillOptions {
             map: task.partition(),

@@ -3,6 +3,7 @@
 mod admission;
 mod context;
 mod map;
+mod merge_maps;
 mod progress;
 mod reduce;
 mod site;

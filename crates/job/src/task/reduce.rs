@@ -10,6 +10,7 @@ use overhand_shuffle::{
 
 use super::admission::Role;
 use crate::output::{PartWriter, RowFormat};
+use crate::shares::SEGMENT_RECORD;
 use crate::{Counter, Manifest, Phase, Site, Task, allocator};
 
 /// Where a reducer gets the maps' outputs.
@@ -17,19 +18,24 @@ use crate::{Counter, Manifest, Phase, Site, Task, allocator};
 pub enum ReduceSource<'a> {
     /// The runs of each map, in input order.
     InPlace(&'a [Arc<[Run]>]),
+    /// Opens the one run of the map with this number. It is read in place too.
+    Files(&'a dyn Fn(u32) -> Run),
     /// A copy phase, which commits one output of each map to the manager.
     Fetch(&'a dyn Fn(&MergeManager) -> Result<()>),
 }
 
 impl Site<'_> {
-    /// An error whose cause is [`ErrorKind::Damaged`] after [`ReduceSource::InPlace`] may name a
-    /// map that must run again.
+    /// An error whose cause is [`ErrorKind::Damaged`] may name a map that must run again.
     pub fn run_reduce(&self, task: &Task, source: ReduceSource) -> Result<Manifest> {
         let shuffle = self.shuffle(task);
         let (manifest, ()) = self.attempt(task, || match source {
-            ReduceSource::InPlace(maps) => {
-                self.with_memory(task, Role::Reducer, || self.reduce_in_place(task, &shuffle, maps))
-            }
+            ReduceSource::InPlace(maps) => self.with_memory(task, Role::Reducer, || {
+                self.reduce_in_place(task, &shuffle, maps.iter())
+            }),
+            ReduceSource::Files(open) => self.with_memory(task, Role::Reducer, || {
+                let maps = (0..self.plan().maps()).map(|map| [open(map)]);
+                self.reduce_in_place(task, &shuffle, maps)
+            }),
             ReduceSource::Fetch(copy) => self.with_memory(task, Role::FetchingReducer, || {
                 self.fetch_and_reduce(task, &shuffle, copy)
             }),
@@ -37,21 +43,31 @@ impl Site<'_> {
         Ok(manifest)
     }
 
-    fn reduce_in_place(&self, task: &Task, shuffle: &Shuffle, maps: &[Arc<[Run]>]) -> Result<()> {
-        let segments =
-            segments_of(shuffle, maps.iter().flat_map(|runs| &**runs), task.partition())?;
-        task.count(Counter::ShuffledMaps, maps.len() as u64);
-        task.count(Counter::MergedMapOutputs, maps.len() as u64);
-        task.count(Counter::ReduceShuffleBytes, segments.iter().map(|s| s.lengths().part).sum());
-        task.expect_record(longest_record(&segments))?;
-        self.reduce(task, shuffle, segments.clone(), 0).or_else(|error| {
-            // A checksum is known only at a segment's end, so damage may first show as a failure
-            // of the reducer itself.
-            if !matches!(error.kind(), ErrorKind::Damaged { .. } | ErrorKind::Io { .. }) {
-                verify(task, &segments)?;
+    fn reduce_in_place(
+        &self,
+        task: &Task,
+        shuffle: &Shuffle,
+        maps: impl Iterator<Item = impl AsRef<[Run]>>,
+    ) -> Result<()> {
+        let (mut merged, mut segments, mut bytes) = (Vec::new(), Vec::new(), 0);
+        for runs in maps {
+            let found = segments_of(shuffle, runs.as_ref(), task.partition())?;
+            bytes += found.iter().map(|segment| segment.lengths().part).sum::<u64>();
+            segments.extend(found);
+            if segments.len() >= self.shares().most_segments() {
+                let batch = std::mem::take(&mut segments);
+                merged.extend(read_in_place(task, batch, |batch, occupied| {
+                    let longest = longest_record(&batch);
+                    let limits = self.shares().final_merge(task.settings(), occupied, longest);
+                    merge_into_one(shuffle, batch, limits)
+                })?);
             }
-            Err(error)
-        })
+        }
+        merged.append(&mut segments);
+        task.count(Counter::ShuffledMaps, self.plan().maps().into());
+        task.count(Counter::MergedMapOutputs, self.plan().maps().into());
+        task.count(Counter::ReduceShuffleBytes, bytes);
+        read_in_place(task, merged, |all, occupied| self.reduce(task, shuffle, all, occupied))
     }
 
     fn fetch_and_reduce(
@@ -131,6 +147,24 @@ impl Site<'_> {
         task.count(Counter::ReduceInputRecords, groups.records_read());
         Ok(())
     }
+}
+
+/// Makes room for the records of `segments`, and calls `read` with them and the memory that their
+/// list takes. If that fails and a segment is damaged, the damage is the error.
+fn read_in_place<T>(
+    task: &Task,
+    segments: Vec<Segment>,
+    read: impl FnOnce(Vec<Segment>, usize) -> Result<T>,
+) -> Result<T> {
+    task.expect_record(longest_record(&segments))?;
+    read(segments.clone(), segments.len() * SEGMENT_RECORD).or_else(|error| {
+        // A checksum is known only at a segment's end, so damage may first show as a failure of
+        // the reducer itself.
+        if !matches!(error.kind(), ErrorKind::Damaged { .. } | ErrorKind::Io { .. }) {
+            verify(task, &segments)?;
+        }
+        Err(error)
+    })
 }
 
 fn verify(task: &Task, segments: &[Segment]) -> Result<()> {

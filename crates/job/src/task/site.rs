@@ -24,6 +24,7 @@ use crate::{
 pub struct Site<'a> {
     pub(super) job: &'a Job,
     pub(super) held: Budget,
+    pub(super) small_runs: Budget,
     pub(super) cached_indexes: Budget,
     pub(super) shared: Arc<Shared>,
     partitioner: Arc<dyn Partitioner>,
@@ -62,6 +63,7 @@ impl<'a> Site<'a> {
         Ok(Self {
             job,
             held: Budget::new(shares.held),
+            small_runs: Budget::new(shares.small_runs),
             cached_indexes: Budget::new(shares.cached_indexes),
             shared: Arc::new(shared),
             partitioner,

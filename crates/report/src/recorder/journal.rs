@@ -7,8 +7,8 @@ use overhand_formats::Codec;
 use overhand_job::{Attempt, Counter, Counters, Event, Plan, ScriptRun, Side, keys};
 use overhand_shuffle::{Error, FrequentKey};
 
-use super::hot_keys::KeyTally;
 use super::attempt_notes::AttemptNotes;
+use super::hot_keys::KeyTally;
 use super::selection::Selection;
 use crate::Record;
 use crate::record::{

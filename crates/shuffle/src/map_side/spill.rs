@@ -122,14 +122,12 @@ impl Spiller {
     }
 
     fn hold(&self, len: usize, segments: usize, buffer: Buffer) -> Result<Option<DataWriter>> {
-        // What a run costs beyond its records: its index, and its place in a few lists.
-        let overhead = 32 * segments + 512;
         let budget = match &self.options.hold {
             Hold::EveryBuffer(budget) => budget,
             Hold::LoneBuffer(budget) if buffer == Buffer::Last && self.runs.is_empty() => budget,
             _ => return Ok(None),
         };
-        let reservation = budget.try_reserve(len + overhead);
+        let reservation = budget.try_reserve(len + Run::overhead(segments));
         reservation
             .map(|paid| DataWriter::in_memory(len, Some(paid), &self.shuffle.scratch))
             .transpose()

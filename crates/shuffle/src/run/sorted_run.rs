@@ -1,6 +1,6 @@
 //! A sorted run: a segment for each partition, and an index of them.
 
-use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
 
@@ -71,29 +71,48 @@ impl Run {
 
     /// The segment of `partition`, or `None` if the run has left it out as empty.
     pub fn segment(&self, disk: &Disk, partition: u32) -> Result<Option<Segment>> {
-        let entry = match &self.index {
+        let mut found = None;
+        self.visit_segments(disk, partition..partition + 1, |_, segment| found = Some(segment))?;
+        Ok(found)
+    }
+
+    /// Calls `visit` with each of `partitions` that the run has not left out, and its segment.
+    pub(crate) fn visit_segments(
+        &self,
+        disk: &Disk,
+        partitions: Range<u32>,
+        mut visit: impl FnMut(u32, Segment),
+    ) -> Result<()> {
+        let maps = self.facts.map..self.facts.map + 1;
+        let visit_entry = |(partition, entry): (u32, IndexEntry)| {
+            let segment = Segment {
+                data: self.data(),
+                start: entry.start,
+                len: SegmentLen { raw: entry.raw_len, part: entry.part_len },
+                codec: self.codec,
+                maps: maps.clone(),
+                tagged: false,
+                longest_record: self.facts.longest_record.min(entry.raw_len as usize),
+            };
+            visit(partition, segment);
+        };
+        match &self.index {
             Index::Cached { entries, .. } => {
-                let found = entries.binary_search_by_key(&partition, |(partition, _)| *partition);
-                found.ok().map(|at| entries[at].1)
+                let first = entries.partition_point(|&(partition, _)| partition < partitions.start);
+                let rest = entries[first..].iter().copied();
+                rest.take_while(|&(partition, _)| partition < partitions.end).for_each(visit_entry);
             }
             Index::File(data) => {
                 let path = data.path().expect("an index is cached or in a file");
-                Some(read_entry(disk, path, partition).map_err(|cause| ErrorKind::Damaged {
-                    place: format!("the index {}", path.display()),
-                    maps: self.facts.map..self.facts.map + 1,
-                    cause,
-                })?)
+                let damaged = |cause| {
+                    let place = format!("the index {}", path.display());
+                    ErrorKind::Damaged { place, maps: maps.clone(), cause }
+                };
+                let read = index::read_entries(partitions.clone(), |at| disk.open(path, at));
+                partitions.zip(read.map_err(damaged)?).for_each(visit_entry);
             }
-        };
-        Ok(entry.map(|entry| Segment {
-            data: self.data(),
-            start: entry.start,
-            len: SegmentLen { raw: entry.raw_len, part: entry.part_len },
-            codec: self.codec,
-            maps: self.facts.map..self.facts.map + 1,
-            tagged: false,
-            longest_record: self.facts.longest_record.min(entry.raw_len as usize),
-        }))
+        }
+        Ok(())
     }
 
     /// Moves a run that `merge_spills` gave to these two new files.
@@ -103,17 +122,17 @@ impl Run {
         Ok(Self::open(file, index, self.codec, self.facts))
     }
 
-    /// Makes a run that `merge_spills` gave a `file.out` and its index, in a new scratch
-    /// `folder` that goes with the run.
+    /// Makes a run that [`crate::merge_spills`] gave a `file.out` and its index, in a new scratch
+    /// `folder`. The files outlast the run: they go with the scratch, unless the caller removes them.
     pub fn keep_in_scratch(mut self, disk: &Disk, folder: &str) -> Result<Self> {
         let data = self.data.get_mut().ok().and_then(Arc::get_mut).map(|data| &mut data.location);
         let Some(Location::Scratch(file)) = data else {
             unreachable!("a map's output is in a scratch file, which nobody has read yet")
         };
-        file.move_into(folder, "file.out")?;
-        let index = file.path().with_added_extension("index");
+        let data = file.keep_in(folder, "file.out")?;
+        let index = data.with_added_extension("index");
         self.move_index(disk, &index)?;
-        Ok(Self { index: Index::File(RunData::new(Location::Kept(index))), ..self })
+        Ok(Self::open(&data, &index, self.codec, self.facts))
     }
 
     /// The run's file, or `None` for a run in memory.
@@ -140,6 +159,11 @@ impl Run {
             Index::Cached { entries, .. } => disk.write(to, &encode_index(entries)),
             Index::File(data) => move_file(data, to),
         }
+    }
+
+    /// What a run in memory takes beyond its records: its index, and its place in a few lists.
+    pub(crate) fn overhead(segments: usize) -> usize {
+        segments * size_of::<(u32, IndexEntry)>() + 512
     }
 
     /// The memory that the index takes while it is cached.
@@ -176,20 +200,5 @@ fn move_file(data: &RunData, to: &Path) -> Result<()> {
 }
 
 fn encode_index(entries: &[(u32, IndexEntry)]) -> Vec<u8> {
-    index::encode(&entries.iter().map(|(_, entry)| *entry).collect::<Vec<_>>())
-}
-
-/// Reads one entry, since reading the whole index for each partition would take quadratic time.
-/// The entry's start is checked against the one before, and its lengths by reading the segment.
-fn read_entry(disk: &Disk, path: &Path, partition: u32) -> io::Result<IndexEntry> {
-    let mut pair = [[0; index::ENTRY_LEN]; 2];
-    let offset = u64::from(partition.saturating_sub(1)) * index::ENTRY_LEN as u64;
-    let wanted = &mut pair[usize::from(partition == 0)..];
-    disk.open(path, offset)?.read_exact(wanted.as_flattened_mut())?;
-    let [before, entry] = pair.map(|bytes| IndexEntry::decode(&bytes));
-    if before.start.checked_add(before.part_len) != Some(entry.start) {
-        let message = format!("partition {partition} does not start where the one before it ends");
-        return Err(io::Error::new(io::ErrorKind::InvalidData, message));
-    }
-    Ok(entry)
+    index::encode(entries.iter().map(|(_, entry)| entry))
 }

@@ -12,7 +12,7 @@ pub struct ScratchFile {
     scratch: Scratch,
     path: PathBuf,
     len: u64,
-    has_own_folder: bool,
+    is_kept: bool,
 }
 
 impl ScratchFile {
@@ -31,24 +31,25 @@ impl ScratchFile {
         }
     }
 
-    /// Moves the file to `name` in a new `folder` beside it, which goes when the file does.
-    pub fn move_into(&mut self, folder: &str, name: &str) -> Result<()> {
+    /// Moves the file to `name` in a new `folder` beside it, and returns its path. Dropping this
+    /// value then leaves the file, which goes with the rest of the scratch.
+    pub fn keep_in(&mut self, folder: &str, name: &str) -> Result<PathBuf> {
         let folder = self.path.with_file_name(folder);
         self.scratch.disk().create_dir_all(&folder)?;
         self.scratch.disk().rename(&self.path, &folder.join(name))?;
-        (self.path, self.has_own_folder) = (folder.join(name), true);
-        Ok(())
+        (self.path, self.is_kept) = (folder.join(name), true);
+        Ok(self.path.clone())
     }
 }
 
 impl Drop for ScratchFile {
     fn drop(&mut self) {
+        if self.is_kept {
+            return;
+        }
         self.scratch.0.used.fetch_sub(self.len, Relaxed);
         // The file may have been moved away. If it cannot be removed now, it goes with its folder.
-        let _ = match self.path.parent().filter(|_| self.has_own_folder) {
-            Some(folder) => self.scratch.disk().remove_dir_all(folder),
-            None => self.scratch.disk().remove_file(&self.path),
-        };
+        let _ = self.scratch.disk().remove_file(&self.path);
     }
 }
 
@@ -69,7 +70,7 @@ impl ScratchWriter {
     ) -> Result<Self> {
         let out = scratch.disk().create(&path)?;
         scratch.0.parents[parent].first_file.call_once(|| scratch.warn_if_in_memory(parent));
-        let file = ScratchFile { scratch: scratch.clone(), path, len: 0, has_own_folder: false };
+        let file = ScratchFile { scratch: scratch.clone(), path, len: 0, is_kept: false };
         Ok(Self { out, file, parent, name })
     }
 

@@ -95,7 +95,10 @@ impl<T: ByteLen> MergePolicy<T> {
     }
 
     pub fn is_full(&self) -> bool {
-        self.reserved > self.rules.memory
+        // However short an output is, keeping track of it takes a few hundred bytes.
+        const MOST_QUEUED: usize = 1024;
+        let queued = self.queues[Merger::MemoryToDisk as usize].iter().map(|it| it.inputs.len());
+        self.reserved > self.rules.memory || queued.sum::<usize>() > MOST_QUEUED
     }
 
     pub fn is_busy(&self, merger: Merger) -> bool {
