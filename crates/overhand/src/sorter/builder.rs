@@ -100,6 +100,7 @@ impl<K: Key, V: Value> SorterBuilder<K, V> {
 
     /// The sorter. It takes no memory until the first push.
     pub fn build(self) -> Sorter<K, V> {
+        overhand_job::allocator::limit_arenas();
         let Self { fold, codec, partitions, .. } = self;
         let budget = self.budget.unwrap_or_default();
         let types = RecordTypes { key: K::WRITABLE, value: V::writable() };

@@ -48,6 +48,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    overhand_job::allocator::limit_arenas();
     diagnostics::start();
     run().unwrap_or_else(|error| {
         console::say(format_args!("error: {error:#}"));

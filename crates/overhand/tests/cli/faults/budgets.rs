@@ -2,8 +2,8 @@
 
 use super::*;
 
-const NATIVE: &str = "-inputformat KeyValueTextInputFormat";
-const CAT: &str = "-mapper cat -reducer cat";
+pub(super) const NATIVE: &str = "-inputformat KeyValueTextInputFormat";
+pub(super) const CAT: &str = "-mapper cat -reducer cat";
 
 /// Runs a job with a budget of 32 MiB, which it must keep.
 #[track_caller]

@@ -3,6 +3,7 @@
 mod budgets;
 mod codecs;
 mod endings;
+mod many_tasks;
 mod resume;
 
 use std::fs;
