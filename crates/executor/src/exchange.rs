@@ -49,6 +49,11 @@ impl<'a> Exchange<'a> {
         let has_files = !matches!(route, Route::InPlace) || folder.is_some() || staging.is_some();
         let runs = (plan.reduces() > 0 && !has_files).then(|| MapRuns::new(plan.maps()));
         let files = Arc::new(MapFiles::new(plan, &site.control().disk, folder, staging));
+        #[cfg(feature = "cluster")]
+        if let Route::Http(endpoint) = &route {
+            let files = files.clone();
+            endpoint.server.publish_all(move |map| files.added(map));
+        }
         Ok(Self { site, route, files, runs, merges: Arc::default() })
     }
 
@@ -116,12 +121,7 @@ impl<'a> Exchange<'a> {
         if self.site.plan().reduces() == 0 {
             return Ok(());
         }
-        self.files.add(map, in_scratch)?;
-        #[cfg(feature = "cluster")]
-        if let (Route::Http(endpoint), Some(files)) = (&self.route, self.files(map.attempt)) {
-            endpoint.server.publish(map.attempt, files);
-        }
-        Ok(())
+        self.files.add(map, in_scratch)
     }
 
     /// `copied` is called when the reducer has no more need of any map.

@@ -25,7 +25,8 @@ impl Endpoint {
 
     pub fn start(site: &Site, interface: IpAddr, name: &str, secret: Secret) -> Result<Self> {
         let (plan, disk) = (site.plan(), site.control().disk.clone());
-        let config = server_config(&plan.settings, interface);
+        let mut config = server_config(&plan.settings, interface);
+        config.index_cache_bytes = config.index_cache_bytes.min(site.shares().cached_indexes);
         let server = Server::start(config, job_id(plan), secret.clone(), disk)?;
         Ok(Self { host: format!("{name}:{}", server.address().port()), server, secret })
     }

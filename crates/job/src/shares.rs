@@ -135,7 +135,8 @@ impl Shares {
         }
         let reducers = slots.min(plan.reduces() as usize).max(1);
         let record_max = Self::record_max(settings);
-        let fetcher = (256 << 10) + map_output_codec(settings).map_or(0, Codec::decoder_memory);
+        let fetcher =
+            (256 << 10) + map_output_codec(settings).map_or(0, Codec::segment_decoder_memory);
         let fetchers = fetchers.min(1 + slot / 4 / fetcher);
         Self {
             slots,
@@ -335,7 +336,8 @@ fn reader_and_codecs(plan: &Plan, in_place: bool) -> usize {
     let reader = plan.splits.iter().map(|split| context.reader_memory(&split)).max().unwrap_or(0);
     // A reducer that fetches runs two mergers to disk and a fetcher at once.
     let (encoders, decoders) = if in_place { (1, 1) } else { (2, 3) };
-    let codecs =
-        |codec: Codec| encoders * codec.encoder_memory() + decoders * codec.decoder_memory();
+    let codecs = |codec: Codec| {
+        encoders * codec.encoder_memory() + decoders * codec.segment_decoder_memory()
+    };
     reader + map_output_codec(&plan.settings).map_or(0, codecs)
 }

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::io::{self, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::PathBuf;
-use std::sync::RwLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{OnceLock, RwLock};
 use std::time::Instant;
 
-use overhand_formats::index;
+use overhand_formats::index::{self, IndexEntry};
 use overhand_shuffle::Disk;
 
 use super::head::{self, Headers, MAX_HEADERS};
@@ -20,10 +20,17 @@ use crate::{Attempt, OutputFiles};
 
 const BUFFER_LEN: usize = 128 << 10;
 
+/// A longer index is never read whole or cached: each fetch reads only its own entry.
+const LONGEST_CACHED_INDEX: u64 = 32 << 10;
+
+pub type Locate = Box<dyn Fn(Attempt) -> Option<OutputFiles> + Send + Sync>;
+
 /// What the connections of a server share.
 pub struct Service {
     pub config: ServerConfig,
     pub outputs: RwLock<HashMap<Attempt, OutputFiles>>,
+    /// Finds the outputs that are not in `outputs`.
+    pub locate: OnceLock<Locate>,
     pub bytes_served: AtomicU64,
     job: JobId,
     secret: Secret,
@@ -48,8 +55,8 @@ struct Part {
 impl Service {
     pub fn new(config: ServerConfig, job: JobId, secret: Secret, disk: Disk) -> Self {
         let indexes = IndexCache::new(config.index_cache_bytes);
-        let (outputs, bytes_served) = Default::default();
-        Self { config, outputs, bytes_served, job, secret, disk, indexes }
+        let (outputs, locate, bytes_served) = Default::default();
+        Self { config, outputs, locate, bytes_served, job, secret, disk, indexes }
     }
 
     pub fn serve_connection(&self, stream: &TcpStream) -> io::Result<()> {
@@ -97,9 +104,9 @@ impl Service {
 
     fn find(&self, id: &str, partition: u32) -> Option<Part> {
         let attempt = self.job.parse_map(id)?;
-        let files = self.outputs.read().unwrap().get(&attempt)?.clone();
-        let load = || index::decode(&self.disk.read(&files.index).map_err(io::Error::other)?);
-        let entry = self.indexes.entry(attempt, partition, load).ok()??;
+        let published = self.outputs.read().unwrap().get(&attempt).cloned();
+        let files = published.or_else(|| self.locate.get()?(attempt))?;
+        let entry = self.index_entry(attempt, &files, partition)?;
         // Once the reply has begun, a missing file would look like a broken connection.
         self.disk.open(&files.data, 0).ok()?;
 
@@ -107,6 +114,21 @@ impl Service {
         let mut header = Vec::new();
         self.job.write_header(&segment, partition, &mut header);
         Some(Part { header, path: files.data, start: entry.start, len: entry.part_len })
+    }
+
+    fn index_entry(&self, map: Attempt, files: &OutputFiles, partition: u32) -> Option<IndexEntry> {
+        let load = || {
+            if self.disk.status(&files.index)?.len > LONGEST_CACHED_INDEX {
+                return Err(io::ErrorKind::FileTooLarge.into());
+            }
+            index::decode(&self.disk.read(&files.index).map_err(io::Error::other)?)
+        };
+        match self.indexes.entry(map, partition, load) {
+            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
+                files.entry(&self.disk, partition).ok()
+            }
+            found => found.ok()?,
+        }
     }
 
     fn send(&self, reply: &Reply, mut stream: &TcpStream) -> io::Result<()> {

@@ -49,6 +49,15 @@ impl Server {
         self.service.outputs.write().unwrap().insert(attempt, files);
     }
 
+    /// Makes every output available that `locate` finds, so that the server need keep no paths.
+    /// Only the first call counts.
+    pub fn publish_all(
+        &self,
+        locate: impl Fn(Attempt) -> Option<OutputFiles> + Send + Sync + 'static,
+    ) {
+        self.service.locate.get_or_init(|| Box::new(locate));
+    }
+
     /// The bytes of segments sent so far, without headers. Bytes count before a client has them.
     pub fn bytes_served(&self) -> u64 {
         self.service.bytes_served.load(Ordering::SeqCst)

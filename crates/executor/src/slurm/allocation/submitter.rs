@@ -201,7 +201,10 @@ impl Submitter<'_> {
 
     fn broadcast_long_records(&mut self, manifest: &Manifest) {
         if manifest.has_long_records() {
-            self.broadcasts.push(Command::Expect(manifest.clone()));
+            self.broadcasts.push(Command::Expect(Manifest {
+                counters: Default::default(),
+                ..manifest.clone()
+            }));
         }
     }
 
