@@ -21,7 +21,7 @@ impl Executor for Local {
     type Staged<'a> = (Site<'a>, Route);
 
     fn plan(&self, job: &Job, control: &Control) -> Result<Plan> {
-        folders::check(job)?;
+        folders::check(job, &control.disk)?;
         Plan::new(job, control)
     }
 

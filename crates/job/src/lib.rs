@@ -20,7 +20,6 @@ mod shares;
 mod stored;
 mod task;
 mod total_order;
-mod tree;
 
 pub use commit::{Checksums, Manifest, Staging, TaskOutput};
 pub use counters::{Counter, Counters};

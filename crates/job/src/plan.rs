@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use overhand_shuffle::{Error, Result};
+use overhand_storage::{Result, uri};
 use serde::{Deserialize, Serialize};
 
+use crate::commit::choose_staging_dir;
 use crate::input::{self, ReadContext, Split, Splits};
 use crate::{
     Attempt, Control, Job, Partitioning, Settings, Shares, Side, Stored, keys, total_order,
@@ -45,10 +46,11 @@ impl Plan {
             let own = input.format.splits(&files, &job.settings, job.api, &context)?;
             splits.extend(own.iter().map(|split| Split { input: number, ..split }));
         }
-        let folder = &job.output.folder;
-        let output =
-            std::path::absolute(folder).map_err(|cause| Error::io("find", folder, cause))?;
-        Ok(Self::with_splits(job, splits, output))
+        let mut plan = Self::with_splits(job, splits, uri::absolute(&job.output.folder)?);
+        if uri::is_remote(&plan.output) {
+            choose_staging_dir(&mut plan.settings)?;
+        }
+        Ok(plan)
     }
 
     /// For an executor that finds the splits itself.

@@ -8,7 +8,7 @@ use std::io;
 use std::path::Path;
 
 use bstr::ByteSlice;
-use overhand_shuffle::{Disk, Error, Result};
+use overhand_storage::{Disk, Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

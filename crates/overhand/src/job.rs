@@ -127,7 +127,7 @@ impl Untyped {
         self.settings.expand()?;
         self.stages.check_classes(&self.settings)?;
         if !overhand_executor::placement(&self.settings).has_cluster_file_system {
-            output.folder = overhand_job::input::local_path(&output.folder)?;
+            output.folder = overhand_job::input::locate(&output.folder, &self.control.disk)?;
         }
         self.settings.set(keys::TYPED_OUTPUT.name(), output.form.name());
         if self.stages.reducer.is_none() {

@@ -7,7 +7,6 @@
 //!
 //! Programs should use the `overhand` crate: this one's API may change in any release.
 
-mod cancel;
 mod combine;
 mod cursor;
 mod event;
@@ -21,7 +20,6 @@ mod run;
 mod shuffle;
 mod tally;
 
-pub use cancel::Cancel;
 pub use combine::Combiner;
 pub use event::{Event, Merge, MergeKind, RunSummary, Spill};
 pub use map_side::collector::Collector;
@@ -35,7 +33,7 @@ pub use memory::budget::{Budget, Reservation};
 pub use merge::{MergeLimits, SliceOutput, merge, merge_in_slices, merge_into_one, segments_of};
 pub use order::key_order::{Grouping, KeyOrder, SortKey, append_field};
 pub use overhand_storage::{
-    Clearing, Disk, Error, ErrorKind, FileReader, FileSystem, FileWriter, OsFileSystem,
+    Cancel, Clearing, Disk, Error, ErrorKind, FileReader, FileSystem, FileWriter, OsFileSystem,
     OwnedFolder as Claim, ReadAt, Result, Scratch, Status, WriteFile, quote,
 };
 pub use record::Sink;

@@ -47,9 +47,12 @@ pub enum ErrorKind {
 }
 
 impl Error {
+    /// An [`Error`] that had to pass through an `io` trait is taken back as it was.
     #[cold]
     pub fn io(action: &'static str, path: &Path, cause: io::Error) -> Self {
-        ErrorKind::Io { action, path: path.to_owned(), cause }.into()
+        cause
+            .downcast()
+            .unwrap_or_else(|cause| ErrorKind::Io { action, path: path.to_owned(), cause }.into())
     }
 
     /// `action` follows "cannot", as in "start a thread".

@@ -19,6 +19,10 @@ impl FileWriter {
         Self { file, path: path.to_owned() }
     }
 
+    pub(crate) fn allow_replacing(&mut self, is_allowed: bool) {
+        self.file.allow_replacing(is_allowed);
+    }
+
     pub(crate) fn as_file(&self) -> Option<&File> {
         self.file.as_file()
     }

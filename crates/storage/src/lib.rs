@@ -1,10 +1,19 @@
 //! The storage layer of overhand. It knows nothing of keys or jobs.
 //!
-//! All I/O goes through a [`Disk`], so that a test can make any operation fail. A file that is
-//! written exists only once its `close` has succeeded: see [`FileWriter`] and [`Replacement`].
+//! | Job | Type |
+//! |---|---|
+//! | Reading input, wherever it lies | [`Store`] |
+//! | Intermediate files on this machine | [`Scratch`] |
+//! | Publishing output, whole or not at all | [`commit::Committer`], and [`Replacement`] for one file |
+//!
+//! All I/O goes through a [`Disk`], which picks the store for each path, so a test can make any
+//! operation fail. A file exists only once its `close` has succeeded: see [`FileWriter`].
 //!
 //! Programs should use the `overhand` crate: this one's API may change in any release.
 
+pub mod bucket;
+mod cancel;
+pub mod commit;
 mod disk;
 mod error;
 mod file;
@@ -12,14 +21,22 @@ mod file_system;
 mod host;
 pub mod local;
 mod owned_folder;
+pub mod parallel;
 mod replacement;
 mod scratch;
+mod store;
+mod stores;
+pub mod tree;
+pub mod uri;
 
-pub use disk::Disk;
+pub use cancel::Cancel;
+pub use disk::{Buffers, Disk};
 pub use error::{Error, ErrorKind, Result, is_exhaustion, quote};
 pub use file::{FileReader, FileWriter};
-pub use file_system::{FileSystem, ReadAt, Status, WriteFile};
+pub use file_system::{FileSystem, WriteFile};
 pub use local::OsFileSystem;
 pub use owned_folder::{Clearing, OwnedFolder};
 pub use replacement::Replacement;
 pub use scratch::{Scratch, ScratchFile, ScratchWriter};
+pub use store::{Entry, EntryKind, PlannedRead, ReadAt, Stamp, Status, Store};
+pub use stores::{Mount, StoreContext, Traffic, TrafficMeter};

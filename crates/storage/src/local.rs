@@ -3,13 +3,13 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::fd::IntoRawFd;
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
-use crate::{FileSystem, ReadAt, WriteFile};
+use crate::{Entry, EntryKind, FileSystem, ReadAt, Status, Store, WriteFile};
 
 /// Closes a file that was written to. Dropping a `File` ignores the error, and NFS may report a full
 /// disk or quota only there.
@@ -42,13 +42,47 @@ pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
 /// The operating system's own files.
 pub struct OsFileSystem;
 
+impl Store for OsFileSystem {
+    fn status(&self, path: &Path) -> io::Result<Status> {
+        let file = fs::metadata(path).map_err(|cause| match path.is_symlink() {
+            true => io::Error::other(cause),
+            false => cause,
+        })?;
+        Ok(Status {
+            is_file: file.is_file(),
+            is_folder: file.is_dir(),
+            len: file.len(),
+            modified: (file.mtime(), file.mtime_nsec()),
+            changed: (file.ctime(), file.ctime_nsec()),
+            etag: None,
+        })
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<Entry>> {
+        let describe = |entry: fs::DirEntry| {
+            let kind = match entry.file_type() {
+                Ok(kind) if kind.is_file() => EntryKind::File,
+                Ok(kind) if kind.is_dir() => EntryKind::Folder,
+                Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(cause),
+                _ => EntryKind::Other,
+            };
+            Ok(Entry { name: entry.file_name(), kind, status: None })
+        };
+        fs::read_dir(folder)?.map(|entry| describe(entry?)).collect()
+    }
+
+    fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
+        Ok(Box::new(File::open(path)?))
+    }
+}
+
 impl FileSystem for OsFileSystem {
     fn create(&self, path: &Path) -> io::Result<Box<dyn WriteFile>> {
         Ok(Box::new(LocalFile::create(path, 0o666)?))
     }
 
-    fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
-        Ok(Box::new(File::open(path)?))
+    fn create_private(&self, path: &Path) -> io::Result<Box<dyn WriteFile>> {
+        Ok(Box::new(LocalFile::create(path, 0o600)?))
     }
 
     fn create_dir_all(&self, path: &Path) -> io::Result<()> {
@@ -72,6 +106,18 @@ impl FileSystem for OsFileSystem {
 
     fn remove_file(&self, path: &Path) -> io::Result<()> {
         fs::remove_file(path)
+    }
+
+    fn link(&self, from: &Path, to: &Path) -> io::Result<()> {
+        fs::hard_link(from, to)
+    }
+
+    fn sync(&self, path: &Path) -> io::Result<()> {
+        File::open(path)?.sync_all()
+    }
+
+    fn remove_dir(&self, path: &Path) -> io::Result<()> {
+        fs::remove_dir(path)
     }
 
     /// A script may leave a read-only folder, as `cp -r` of a read-only tree does.

@@ -5,7 +5,7 @@
 //! it can be believed. A folder that is owned elsewhere is left alone.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -57,7 +57,7 @@ impl OwnedFolder {
                 disk.write(&folder.join(owner_mark()), &[])?;
                 Ok(Self { folder: folder.to_owned(), lock })
             });
-        owned.inspect_err(|_| drop(fs::remove_dir(folder)))
+        owned.inspect_err(|_| drop(disk.remove_dir(folder)))
     }
 
     pub fn folder(&self) -> &Path {
@@ -70,8 +70,21 @@ impl OwnedFolder {
         let _ = disk.remove_file(&self.folder.join(owner_mark()));
     }
 
+    /// Whether a process of this host may still own `folder`.
+    pub fn is_in_use(folder: &Path) -> bool {
+        match open(folder) {
+            Ok(lock) => lock.try_lock().is_err() || lock.unlock().is_err(),
+            Err(cause) => cause.kind() != io::ErrorKind::NotFound,
+        }
+    }
+
     /// Removes a folder that [`Self::create`] made, if it is this user's and its owner has ended.
     pub fn clear(disk: &Disk, folder: &Path) -> Clearing {
+        Self::clear_after(disk, folder, || ())
+    }
+
+    /// Like [`Self::clear`], but calls `last_look` just before the folder's contents are removed.
+    pub fn clear_after(disk: &Disk, folder: &Path, last_look: impl FnOnce()) -> Clearing {
         let is_ours = |lock: &File| {
             lock.metadata().is_ok_and(|it| it.uid() == rustix::process::geteuid().as_raw())
         };
@@ -84,8 +97,11 @@ impl OwnedFolder {
                 return Clearing::OwnedElsewhere;
             }
             // Another host may be about to mark it as its own, and then the removal fails.
-            Ok(names) if names.is_empty() => fs::remove_dir(folder).is_ok(),
-            Ok(_) => disk.remove_dir_all(folder).is_ok(),
+            Ok(names) if names.is_empty() => disk.remove_dir(folder).is_ok(),
+            Ok(_) => {
+                last_look();
+                disk.remove_dir_all(folder).is_ok()
+            }
             Err(_) => false,
         };
         if is_cleared { Clearing::Cleared } else { Clearing::InUse }
@@ -116,6 +132,8 @@ fn is_foreign_mark(name: &OsString) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]

@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use crate::host::THIS_HOST;
 use crate::local::LocalFile;
-use crate::{Disk, Error, FileWriter, Result};
+use crate::uri::is_remote;
+use crate::{Disk, Error, FileWriter, Mount, Result};
 
 /// The next contents of a file. Until [`Self::commit`] succeeds the target is as it was, and
 /// dropping this value removes the draft. Writes are not buffered.
@@ -45,10 +46,32 @@ impl Disk {
         replacement.write_all(bytes).map_err(|cause| replacement.error(cause))?;
         replacement.commit()
     }
+
+    /// Replaces a local `target` by the closed file `finished`, without copying it if that can be.
+    pub(crate) fn replace_by(&self, target: &Path, finished: &Path) -> Result<()> {
+        let mut replacement = self.replace(target)?;
+        if let Some(Draft { path: draft, destination, .. }) = &replacement.draft {
+            self.sync(finished)?;
+            let old = fs::metadata(draft).map_err(|cause| replacement.error(cause))?;
+            File::open(finished)
+                .and_then(|file| inherit(&file, &old))
+                .map_err(|cause| replacement.error(cause))?;
+            match self.rename(finished, destination) {
+                // The target is a link to another file system.
+                Err(error) if error.io_kind() == Some(io::ErrorKind::CrossesDevices) => {}
+                moved => return moved,
+            }
+        }
+        self.append_to(finished, &mut replacement, target)?;
+        replacement.commit()
+    }
 }
 
 impl Replacement {
     fn begin(disk: &Disk, target: &Path) -> io::Result<Self> {
+        if is_remote(target) {
+            return Self::begin_remote(disk, target);
+        }
         // Renaming would succeed over a file that the user may not write to, so it is opened first.
         let existing = match File::options().append(true).open(target) {
             Ok(file) => Some((file.metadata()?, file)),
@@ -64,15 +87,23 @@ impl Replacement {
             }
             (None, None) => return Err(io::ErrorKind::NotFound.into()),
         };
-        let prefix = format!(".overhand-draft-{}-", THIS_HOST.name);
-        let path = destination.with_file_name(format!("{prefix}{:016x}", fastrand::u64(..)));
-        clear_dead_drafts(&path, &prefix);
-        let files = disk.files();
+        let path = draft_beside(&destination);
+        clear_dead_drafts(&path, &draft_prefix());
+        let files = disk.files(&path)?;
         let file = if old.is_some() { files.create_private(&path) } else { files.create(&path) }?;
         let lock = file.as_file().map(|file| lock_and_inherit(file, old.as_ref())).transpose()?;
         let out = FileWriter::new(file, target);
         let draft = Draft { disk: disk.clone(), path, destination, _lock: lock };
         Ok(Self { out, target: target.to_owned(), draft: Some(draft) })
+    }
+
+    /// An object appears whole by itself, so it needs no draft.
+    fn begin_remote(disk: &Disk, target: &Path) -> io::Result<Self> {
+        let needs_draft = matches!(disk.mount(target)?, Mount::Files(_));
+        let path = if needs_draft { draft_beside(target) } else { target.to_owned() };
+        let out = FileWriter::new(disk.create_file(&path)?, target);
+        let draft = || Draft { disk: disk.clone(), path, destination: target.into(), _lock: None };
+        Ok(Self { out, target: target.to_owned(), draft: needs_draft.then(draft) })
     }
 
     /// The file that a signal handler must remove, if it ends the process without dropping this.
@@ -90,22 +121,34 @@ impl Replacement {
         self.out.error(cause)
     }
 
+    /// Puts what was written on stable storage, even if it will replace nothing.
+    pub fn sync(&mut self) -> Result<()> {
+        if self.draft.is_some() { self.out.sync() } else { Ok(()) }
+    }
+
     /// Closes the draft and renames it to the target. If there is a file to lose, the draft is
     /// synced first, so that a crash leaves the old contents or the new.
     pub fn commit(self) -> Result<()> {
         let Self { mut out, target, draft } = self;
+        out.allow_replacing(true);
         let Some(draft) = draft else { return out.close() };
-        if draft.destination.exists() {
+        if draft.disk.exists(&draft.destination)? {
             out.sync()?;
         }
         out.close()?;
-        let renamed = draft.disk.files().rename(&draft.path, &draft.destination);
+        let files = draft.disk.files(&draft.path);
+        let renamed = files.and_then(|files| files.rename(&draft.path, &draft.destination));
         renamed.map_err(|cause| Error::io("replace", &target, cause))
     }
 
     /// Like [`Self::commit`], but returns false and changes nothing if the target exists.
     pub fn commit_new(self) -> Result<bool> {
-        self.out.close()?;
+        match self.out.close() {
+            Err(error) if error.io_kind() == Some(io::ErrorKind::AlreadyExists) => {
+                return Ok(false);
+            }
+            closed => closed?,
+        }
         self.draft.map_or(Ok(true), |draft| draft.disk.rename_new(&draft.path, &draft.destination))
     }
 }
@@ -123,8 +166,16 @@ impl Write for Replacement {
 impl Drop for Draft {
     fn drop(&mut self) {
         // A committed draft is gone already. One that is stuck is cleared by a later run.
-        let _ = self.disk.files().remove_file(&self.path);
+        let _ = self.disk.remove_file(&self.path);
     }
+}
+
+fn draft_prefix() -> String {
+    format!(".overhand-draft-{}-", THIS_HOST.name)
+}
+
+fn draft_beside(path: &Path) -> PathBuf {
+    path.with_file_name(format!("{}{:016x}", draft_prefix(), fastrand::u64(..)))
 }
 
 /// Where a chain of links ends, whether or not a file is there. `None` for a name of an open
@@ -147,13 +198,15 @@ fn follow_links(path: &Path) -> Option<PathBuf> {
 fn lock_and_inherit(draft: &File, old: Option<&Metadata>) -> io::Result<File> {
     // Where there are no locks nobody else gets one either, so the draft is never cleared.
     let _ = draft.lock();
-    if let Some(old) = old {
-        // Only root may give a file away. Anyone else can at most keep its group.
-        let _ = fchown(draft, Some(old.uid()), Some(old.gid()))
-            .or_else(|_| fchown(draft, None, Some(old.gid())));
-        draft.set_permissions(old.permissions())?;
-    }
+    old.map_or(Ok(()), |old| inherit(draft, old))?;
     draft.try_clone()
+}
+
+fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
+    // Only root may give a file away. Anyone else can at most keep its group.
+    let _ = fchown(file, Some(old.uid()), Some(old.gid()))
+        .or_else(|_| fchown(file, None, Some(old.gid())));
+    file.set_permissions(old.permissions())
 }
 
 /// Removes the files beside `draft` that start with `prefix` and that no process has locked.

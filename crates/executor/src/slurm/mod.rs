@@ -44,7 +44,7 @@ impl Executor for Slurm {
     type Staged<'a> = (JobFolder, Plan);
 
     fn plan(&self, job: &Job, control: &Control) -> Result<Plan> {
-        folders::check(job)?;
+        folders::check(job, &control.disk)?;
         Plan::new(job, control)
     }
 

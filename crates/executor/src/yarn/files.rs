@@ -1,30 +1,51 @@
 //! The cluster's files, through the shim. A path that is no URI is this machine's.
 
-use std::collections::HashMap;
-use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::path::Path;
+use std::sync::Arc;
 
 use overhand_job::input::is_remote;
-use overhand_shuffle::{Disk, FileSystem, OsFileSystem, ReadAt, Status, WriteFile};
+use overhand_storage::{Disk, Entry, FileSystem, OsFileSystem, ReadAt, Status, Store, WriteFile};
 
 use super::wire::{BLOCK_LEN, Block, ReplyReader, Request, Wire};
 
 pub fn disk(wire: Arc<Wire>) -> Disk {
-    Disk::new(Arc::new(ClusterFiles { wire, listed: Mutex::default() }))
+    Disk::new(Arc::new(ClusterFiles { wire }))
 }
 
 struct ClusterFiles {
     wire: Arc<Wire>,
-    /// The statuses that listings have given, which saves asking the NameNode about each file.
-    listed: Mutex<HashMap<PathBuf, Status>>,
 }
 
 impl ClusterFiles {
     fn stream(&self, request: Request, path: &Path) -> io::Result<Box<Stream>> {
         let handle = self.wire.call(request, uri(path)?, ReplyReader::number)?;
         Ok(Box::new(Stream { wire: self.wire.clone(), handle }))
+    }
+}
+
+impl Store for ClusterFiles {
+    fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
+        if is_remote(path) {
+            Ok(self.stream(Request::Open, path)?)
+        } else {
+            OsFileSystem.open(path)
+        }
+    }
+
+    fn status(&self, path: &Path) -> io::Result<Status> {
+        if !is_remote(path) {
+            return OsFileSystem.status(path);
+        }
+        Ok(self.wire.call(Request::Status, uri(path)?, read_entry)?.1)
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<Entry>> {
+        if !is_remote(folder) {
+            return OsFileSystem.list(folder);
+        }
+        let entries = self.wire.call(Request::List, uri(folder)?, |from| from.list(read_entry))?;
+        Ok(entries.into_iter().map(|(name, status)| Entry::with_status(name, status)).collect())
     }
 }
 
@@ -39,32 +60,6 @@ impl FileSystem for ClusterFiles {
         } else {
             OsFileSystem.create(path)
         }
-    }
-
-    fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
-        if is_remote(path) {
-            Ok(self.stream(Request::Open, path)?)
-        } else {
-            OsFileSystem.open(path)
-        }
-    }
-
-    fn status(&self, path: &Path) -> io::Result<Status> {
-        if !is_remote(path) {
-            return OsFileSystem.status(path);
-        }
-        let listed = self.listed.lock().unwrap().remove(path);
-        listed.map_or_else(|| Ok(self.wire.call(Request::Status, uri(path)?, read_entry)?.1), Ok)
-    }
-
-    fn list(&self, folder: &Path) -> io::Result<Vec<OsString>> {
-        if !is_remote(folder) {
-            return OsFileSystem.list(folder);
-        }
-        let entries = self.wire.call(Request::List, uri(folder)?, |from| from.list(read_entry))?;
-        let statuses = entries.iter().map(|(name, status)| (folder.join(name), *status));
-        self.listed.lock().unwrap().extend(statuses);
-        Ok(entries.into_iter().map(|(name, _)| name.into()).collect())
     }
 
     /// Hadoop makes a folder when a file is created in it.
@@ -90,6 +85,14 @@ impl FileSystem for ClusterFiles {
         OsFileSystem.remove_file(local(path)?)
     }
 
+    fn link(&self, from: &Path, to: &Path) -> io::Result<()> {
+        OsFileSystem.link(local(from)?, local(to)?)
+    }
+
+    fn remove_dir(&self, path: &Path) -> io::Result<()> {
+        OsFileSystem.remove_dir(local(path)?)
+    }
+
     fn remove_dir_all(&self, path: &Path) -> io::Result<()> {
         OsFileSystem.remove_dir_all(local(path)?)
     }
@@ -107,7 +110,7 @@ fn read_entry(from: &mut ReplyReader) -> io::Result<(String, Status)> {
     let (name, is_folder) = (from.text()?, from.number()? != 0);
     let (len, millis) = (from.number()?, from.number()? as i64);
     let modified = (millis / 1000, millis % 1000 * 1_000_000);
-    Ok((name, Status { is_file: !is_folder, is_folder, len, modified }))
+    Ok((name, Status { is_file: !is_folder, is_folder, len, modified, ..Status::default() }))
 }
 
 /// A file that the shim has open.

@@ -1,11 +1,10 @@
 //! The real file system, but for the operations that a test picks.
 
-use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use overhand_shuffle::{Disk, FileSystem, OsFileSystem, ReadAt, Status, WriteFile};
+use overhand_storage::{Disk, Entry, FileSystem, OsFileSystem, ReadAt, Status, Store, WriteFile};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
@@ -46,13 +45,27 @@ impl Faulty {
     }
 }
 
+impl Store for Faulty {
+    fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
+        Ok(self.wrap(self.pass("open", path)?.open(path)?, path))
+    }
+
+    fn status(&self, path: &Path) -> io::Result<Status> {
+        self.pass("status", path)?.status(path)
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<Entry>> {
+        self.pass("list", folder)?.list(folder)
+    }
+}
+
 impl FileSystem for Faulty {
     fn create(&self, path: &Path) -> io::Result<Box<dyn WriteFile>> {
         Ok(self.wrap(self.pass("create", path)?.create(path)?, path))
     }
 
-    fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
-        Ok(self.wrap(self.pass("open", path)?.open(path)?, path))
+    fn create_private(&self, path: &Path) -> io::Result<Box<dyn WriteFile>> {
+        Ok(self.wrap(self.pass("create", path)?.create_private(path)?, path))
     }
 
     fn create_dir_all(&self, path: &Path) -> io::Result<()> {
@@ -79,12 +92,8 @@ impl FileSystem for Faulty {
         self.pass("remove", path)?.remove_dir_all(path)
     }
 
-    fn status(&self, path: &Path) -> io::Result<Status> {
-        self.pass("status", path)?.status(path)
-    }
-
-    fn list(&self, folder: &Path) -> io::Result<Vec<OsString>> {
-        self.pass("list", folder)?.list(folder)
+    fn remove_dir(&self, path: &Path) -> io::Result<()> {
+        self.pass("remove", path)?.remove_dir(path)
     }
 
     fn link(&self, from: &Path, to: &Path) -> io::Result<()> {

@@ -1,6 +1,7 @@
 //! Jobs on a file system that fails.
 
 mod faulty;
+mod one_file;
 mod resume;
 mod scratch;
 #[allow(dead_code, reason = "the other test binary uses the rest")]

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use overhand_job::{Counter, Staging};
+use overhand_job::{Counter, Counters, Staging};
 use overhand_shuffle::Disk;
 
 use crate::faulty::{self, Fault};
@@ -62,6 +62,28 @@ fn one_error_is_survived_or_named() {
             },
         );
         assert!(survived > named && named > 0, "{survived} and {named}");
+    }
+}
+
+#[test]
+fn a_failed_close_or_sync_loses_nothing() {
+    for transport in TRANSPORTS {
+        let settings = format!("overhand.output.sync=true {transport}");
+        let closes = |operation: &str, _: &Path| operation == "close";
+        let mut retried = 0;
+        sweep(&settings, closes, (|_| Fault::Error, false), |_, ended| {
+            let failed =
+                |it: Counters| it.get(Counter::FailedMaps) + it.get(Counter::FailedReduces);
+            retried += ended.outcome.map_or(0, failed);
+        });
+        assert!(retried >= 4, "{retried}");
+
+        let syncs = |operation: &str, _: &Path| operation == "sync";
+        let mut successes = 0;
+        sweep(&settings, syncs, (|_| Fault::Error, false), |_, ended| {
+            successes += usize::from(ended.outcome.is_ok());
+        });
+        assert_eq!(successes, 1, "only the last run has no fault");
     }
 }
 

@@ -70,7 +70,8 @@ fn oversized_records_are_spills_of_their_own_merged_in_passes() {
 fn too_many_spills_fail_the_job_by_the_settings_name() {
     let case = oversized(3);
     let job = case.job("io.sort.mb=1 mapreduce.task.spill.files.count.limit=2");
-    let error = overhand_executor::run(&job, &Control::default()).unwrap_err().to_string();
+    let control = overhand_report::recording(Control::default());
+    let error = overhand_executor::run(&job, &control).unwrap_err().to_string();
     assert!(error.contains("spill.files.count.limit") && error.contains("in/0000"), "{error}");
     assert_eq!(names(case.folder.path()), [".out.overhand", "in", "scratch"]);
     assert_eq!(names(&case.folder.path().join(".out.overhand")), [".overhand-job.json"]);
@@ -197,7 +198,9 @@ fn an_existing_output_is_refused_before_any_work() {
     let case = Case::new(1, 1, 5, 5);
     let job = case.job("");
     std::fs::create_dir(&job.output.folder).unwrap();
-    let control = Control::default().observed_by(|_: Event| panic!("the job began"));
+    let control = Control::default().observed_by(|event: Event| {
+        assert!(matches!(event, Event::JobBuilt { .. }), "the job began")
+    });
     let error = overhand_executor::run(&job, &control).unwrap_err();
     assert!(error.to_string().contains("already exists"), "{error}");
 }

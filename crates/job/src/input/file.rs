@@ -16,7 +16,7 @@ pub(super) struct OpenFile {
 impl OpenFile {
     pub fn new(piece: &Piece, offset: u64, context: &ReadContext) -> io::Result<Self> {
         Ok(Self {
-            reader: context.disk.open(&piece.path, offset)?,
+            reader: piece.stamp.open(&piece.path, offset..piece.end(), &context.disk)?,
             len: piece.stamp.len,
             position: offset,
         })

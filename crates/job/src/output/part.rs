@@ -8,11 +8,15 @@ use overhand_formats::seqfile;
 use overhand_shuffle::{Disk, Error, FileWriter, Result, Sink};
 
 use super::OutputFormat;
+use crate::Task;
 
 /// Small enough to stay in the core's cache between being filled and being written.
 pub(super) const BUFFER_LEN: usize = 256 << 10;
 
 const MAX_WRITE: usize = 1 << 20;
+
+/// Makes the file at a path.
+type Create = Box<dyn Fn(&Path) -> Result<FileWriter> + Send + Sync>;
 
 /// What a part file came to hold.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,7 +31,7 @@ pub struct Written {
 /// Writes one part file, which is complete only after [`Self::finish`].
 pub struct PartWriter {
     format: OutputFormat,
-    disk: Disk,
+    create: Create,
     path: PathBuf,
     lazy: bool,
     threads: usize,
@@ -45,12 +49,19 @@ impl PartWriter {
         let mut path = path.to_owned();
         path.as_mut_os_string().push(format.extension());
         let (format, disk) = (format.clone(), disk.clone());
-        Self { format, disk, path, lazy, threads: 1, rows: Vec::new(), stream: None, records: 0 }
+        let create = Box::new(move |path: &Path| disk.create(path));
+        Self { format, create, path, lazy, threads: 1, rows: Vec::new(), stream: None, records: 0 }
     }
 
     /// Lets it compress rows on this many threads. The bytes stay the same.
     pub fn with_threads(self, threads: usize) -> Self {
         Self { threads, ..self }
+    }
+
+    /// Makes the file by [`Task::create_output`], and so on whichever store the output lies.
+    pub(crate) fn for_task(self, task: Task) -> Self {
+        let create = move |path: &Path| task.create_output(path.file_name().unwrap_or_default());
+        Self { create: Box::new(create), ..self }
     }
 
     /// Writes rows that the format's [`RowFormat`](super::RowFormat) has made elsewhere. Give their
@@ -129,7 +140,7 @@ impl PartWriter {
     }
 
     fn create(&self, first_record: &[&[u8]]) -> Result<Stream> {
-        let file = PartFile { file: self.disk.create(&self.path)?, bytes: 0 };
+        let file = PartFile { file: (self.create)(&self.path)?, bytes: 0 };
         let buffered = |file| BufWriter::with_capacity(BUFFER_LEN, file);
         let stream = match self.format {
             OutputFormat::Rows { codec: Some(codec), .. } => Ok(Stream::Compressed(

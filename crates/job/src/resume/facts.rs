@@ -1,12 +1,11 @@
 //! What a job's tasks depend on.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use overhand_storage::{Disk, Stamp};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -39,17 +38,28 @@ impl Code for ThisProgram {
     }
 }
 
-/// A digest of each of some things, under the words by which a message names it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// Digests of the things that tasks depend on, each under the words by which a message names it.
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Facts {
     digests: BTreeMap<String, String>,
     /// By name: where each file is, and its stamp before it was read.
     #[serde(skip)]
     files: BTreeMap<String, (PathBuf, Option<String>)>,
+    #[serde(skip)]
+    disk: Disk,
 }
 
 impl Facts {
+    /// Files that are added will be read from `disk`.
+    pub(super) fn new(disk: &Disk) -> Self {
+        Self { disk: disk.clone(), ..Self::default() }
+    }
+
+    pub fn disk(&self) -> &Disk {
+        &self.disk
+    }
+
     pub fn add(&mut self, name: impl Into<String>, bytes: impl AsRef<[u8]>) {
         self.digests.insert(name.into(), digest(bytes));
     }
@@ -57,8 +67,8 @@ impl Facts {
     /// Adds a file's contents. That it is missing or unreadable is a fact too.
     pub fn add_file(&mut self, name: impl Into<String>, path: &Path) {
         let name = name.into();
-        self.files.insert(name.clone(), (path.to_owned(), stamp(path).ok()));
-        self.add(name, contents(path).unwrap_or_else(|cause| cause.to_string()));
+        self.files.insert(name.clone(), (path.to_owned(), stamp(path, &self.disk).ok()));
+        self.add(name, contents(path, &self.disk).unwrap_or_else(|cause| cause.to_string()));
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
@@ -71,19 +81,21 @@ impl Facts {
 
     /// The name of a file that has been written to since it was added.
     pub(super) fn touched_file(&self) -> Option<&str> {
-        let touched = self.files.iter().find(|(_, (path, then))| stamp(path).ok() != *then);
+        let touched =
+            self.files.iter().find(|(_, (path, then))| stamp(path, &self.disk).ok() != *then);
         touched.map(|(name, _)| name.as_str())
     }
 }
 
-fn contents(path: &Path) -> io::Result<String> {
-    let status = fs::metadata(path)?;
-    if !status.is_file() {
+fn contents(path: &Path, disk: &Disk) -> io::Result<String> {
+    let status = disk.status(path)?;
+    if !status.is_file {
         return Ok("no file".to_owned());
-    } else if status.len() > LARGEST_READ {
-        return stamp(path);
+    } else if status.len > LARGEST_READ {
+        return stamp(path, disk);
     }
-    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 64 << 10]);
+    let (mut file, mut hasher, mut buffer) =
+        (disk.open(path, 0)?, Sha256::new(), vec![0; 64 << 10]);
     loop {
         match file.read(&mut buffer)? {
             0 => return Ok(hex(hasher)),
@@ -92,10 +104,11 @@ fn contents(path: &Path) -> io::Result<String> {
     }
 }
 
-/// A program can put a file's time of modification back, but not its time of change.
-pub(super) fn stamp(path: &Path) -> io::Result<String> {
-    let it = fs::metadata(path)?;
-    Ok(format!("{:?}", (it.len(), it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec())))
+/// Has the time of change beside that of modification, because a program can set only the latter back.
+pub(super) fn stamp(path: &Path, disk: &Disk) -> io::Result<String> {
+    let status = disk.status(path)?;
+    let (Stamp { len, modified }, changed) = (Stamp::of(status), status.changed);
+    Ok(format!("{:?}", (len, modified.0, modified.1, changed.0, changed.1)))
 }
 
 pub(super) fn digest(bytes: impl AsRef<[u8]>) -> String {

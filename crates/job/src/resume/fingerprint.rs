@@ -1,14 +1,17 @@
 //! Whether a task of an earlier run would give the same result now.
 
+use std::path::Path;
+
+use overhand_storage::Disk;
 use serde::{Deserialize, Serialize};
 
 use super::facts::{Facts, digest, stamp};
-use crate::input::Split;
+use crate::input::{Split, is_remote};
 use crate::keys::{Bearing, bearing};
 use crate::{Job, Plan, Side, Stored};
 
 /// Everything that a run's tasks depend on. It holds digests only, and so no secret.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Fingerprint {
     all: Facts,
     reducers: Facts,
@@ -21,8 +24,8 @@ impl Stored for Fingerprint {
 }
 
 impl Fingerprint {
-    pub(super) fn new(job: &Job, plan: &Plan) -> Self {
-        let (mut all, mut reducers) = (Facts::default(), Facts::default());
+    pub(super) fn new(job: &Job, plan: &Plan, disk: &Disk) -> Self {
+        let (mut all, mut reducers) = (Facts::new(disk), Facts::new(disk));
         for (name, value) in plan.settings.iter() {
             let facts = match bearing(name) {
                 Bearing::None => continue,
@@ -36,7 +39,11 @@ impl Fingerprint {
         all.add("the type of the maps' output", format!("{:?}", job.types));
         all.add("the total order's cut points", json(&plan.cuts));
         job.code.describe(&plan.settings, &mut all, &mut reducers);
-        Self { all, reducers, splits: plan.splits.iter().map(of_split).collect() }
+        Self {
+            all,
+            reducers,
+            splits: plan.splits.iter().map(|split| of_split(split, disk)).collect(),
+        }
     }
 
     /// A shipped file moves between the two groups as the reducer's command names it or not.
@@ -80,9 +87,11 @@ impl Fingerprint {
     }
 }
 
-fn of_split(split: Split) -> String {
-    // A format that invents its splits has no files.
-    let stamps: Vec<_> = split.pieces.iter().map(|piece| stamp(&piece.path).ok()).collect();
+fn of_split(split: Split, disk: &Disk) -> String {
+    // A split holds its files' stamps, but not a local file's time of change. A format that invents
+    // its splits has no files.
+    let local_stamp = |path: &Path| (!is_remote(path)).then(|| stamp(path, disk).ok())?;
+    let stamps: Vec<_> = split.pieces.iter().map(|piece| local_stamp(&piece.path)).collect();
     digest(json(&(split, stamps)))
 }
 

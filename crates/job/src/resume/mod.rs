@@ -1,35 +1,35 @@
 //! Taking over the tasks that earlier runs finished.
 //!
-//! Their files are linked into this run's staging, as if the tasks had just run. Nothing is taken
+//! Trecovery files are linked into this run's staging, as if the tasks had just run. Nothing is taken
 //! away from a run that is still going, nor from one that has ended until all that can be used is
 //! linked, so this one may be killed half-way.
 
 mod facts;
 mod fingerprint;
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use facts::{Code, Facts, ThisProgram};
 pub use fingerprint::Fingerprint;
-use overhand_shuffle::{Error, Result};
+use overhand_storage::{Error, Result, tree};
 
-use crate::{Attempt, Control, Event, Job, Manifest, Plan, Side, Staging, Stored, task_name, tree};
+use crate::{Attempt, Control, Event, Job, Manifest, Plan, Side, Staging, Stored, task_name};
 
 const FINGERPRINT_FILE: &str = "fingerprint";
 
-/// Whether the run in this staging folder keeps its finished tasks.
-pub(crate) fn was_resumable(folder: &Path) -> bool {
-    folder.join(FINGERPRINT_FILE).exists()
-}
-
 impl Staging {
+    /// Whether the run in this staging keeps its finished tasks.
+    pub(crate) fn was_resumable(&self) -> Result<bool> {
+        self.disk().exists(&self.folder().join(FINGERPRINT_FILE))
+    }
+
     /// Call it once the job has started, before any task does. Returns the tasks that need not,
-    /// maps first: none unless the job is resumable. Their manifests and files are then in this
+    /// maps first: none unless the job is resumable. Trecovery manifests and files are then in this
     /// staging.
     pub fn resume(&self, job: &Job, plan: &Plan, control: &Control) -> Result<Reused> {
-        let earlier: Vec<_> = self.others().filter(|run| was_resumable(run.folder())).collect();
+        let earlier: Vec<_> =
+            self.others().filter(|run| run.was_resumable().unwrap_or(false)).collect();
         if !self.is_resumable() {
             if !earlier.is_empty() {
                 let text = "an earlier run's finished tasks are not reused without \
@@ -38,21 +38,21 @@ impl Staging {
             }
             return Ok(Reused::new(self, Vec::new()));
         }
-        let fingerprint = Fingerprint::new(job, plan);
+        let fingerprint = Fingerprint::new(job, plan, self.disk());
         fingerprint.publish(self.disk(), &self.folder().join(FINGERPRINT_FILE))?;
         let states = [plan.maps(), plan.reduces()].map(|tasks| vec![State::Unseen; tasks as usize]);
-        let mut heir =
-            Heir { staging: self, plan, control, states, reused: [0; 2], first_refusal: None };
+        let mut recovery =
+            Recovery { staging: self, plan, control, states, reused: [0; 2], first_refusal: None };
         for run in &earlier {
-            // The change may be a mistake, which the next run takes back.
-            if heir.inherit(run, &fingerprint)? == Leftover::Nothing {
+            // Work that differs is kept, since the user may undo the change and run again.
+            if recovery.recover(run, &fingerprint)? == Leftover::Nothing {
                 run.clear();
             }
         }
         let _ = self.fingerprint.set(fingerprint);
 
-        let summary = heir.summary();
-        let reused = Reused::new(self, heir.reused_tasks());
+        let summary = recovery.summary();
+        let reused = Reused::new(self, recovery.reused_tasks());
         control.report(Event::Notice(&summary));
         for manifest in reused.clone() {
             let Manifest { attempt, counters, .. } = &manifest?;
@@ -67,9 +67,11 @@ impl Staging {
     /// fingerprint can tell.
     pub(crate) fn note_edits(&self, side: Side) -> Result<()> {
         let touched = self.fingerprint.get().and_then(|it| it.touched_file(side));
-        match touched.filter(|_| !self.edit_note(side).exists()) {
-            Some(name) => self.disk().write(&self.edit_note(side), name.as_bytes()),
-            None => Ok(()),
+        match touched {
+            Some(name) if !self.disk().exists(&self.edit_note(side))? => {
+                self.disk().write(&self.edit_note(side), name.as_bytes())
+            }
+            _ => Ok(()),
         }
     }
 
@@ -84,7 +86,8 @@ impl Staging {
     /// The name of the file that [`Self::note_edits`] found.
     fn edited_file(&self, side: Side) -> Option<String> {
         let note = self.edit_note(side);
-        note.exists().then(|| fs::read_to_string(note).unwrap_or_default())
+        let name = || String::from_utf8_lossy(&self.disk().read(&note).unwrap_or_default()).into();
+        self.disk().exists(&note).unwrap_or(true).then(name)
     }
 }
 
@@ -95,7 +98,8 @@ enum Leftover {
     WorkThatDiffers,
 }
 
-struct Heir<'a> {
+/// Decides, task by task, what this run takes over.
+struct Recovery<'a> {
     staging: &'a Staging,
     plan: &'a Plan,
     control: &'a Control,
@@ -138,8 +142,8 @@ impl Iterator for Reused {
     }
 }
 
-impl Heir<'_> {
-    fn inherit(&mut self, run: &Staging, now: &Fingerprint) -> Result<Leftover> {
+impl Recovery<'_> {
+    fn recover(&mut self, run: &Staging, now: &Fingerprint) -> Result<Leftover> {
         let mut leftover = Leftover::Nothing;
         let then = Fingerprint::load(run.disk(), &run.folder().join(FINGERPRINT_FILE));
         let changes = then.as_ref().map(|then| then.as_ref().map(|it| now.changes(it, self.plan)));
@@ -148,7 +152,9 @@ impl Heir<'_> {
         for task in reducers.chain((0..self.plan.maps()).map(|task| Attempt::map(task, 0))) {
             self.control.cancel.check()?;
             let (side, number) = (task.side as usize, task.task as usize);
-            if self.states[side][number] == State::Reused || !run.manifest_path(task).exists() {
+            if self.states[side][number] == State::Reused
+                || !run.disk().exists(&run.manifest_path(task))?
+            {
                 continue;
             }
             let outcome = match &changes {
@@ -192,8 +198,9 @@ impl Heir<'_> {
         let link = || {
             let (from, to) = (run.attempt_folder(attempt), staging.attempt_folder(attempt));
             tree::link(staging.disk(), &from, &to)?;
-            let mut is_whole =
-                Some(tree::checksum(staging.disk(), &to, true, cancel)?) == sums.output;
+            let mut is_whole = Some(tree::checksum(staging.disk(), &to, true, cancel)?)
+                == sums.output
+                && staging.committer()?.is_intact(&to)?;
             if attempt.side == Side::Map {
                 let (from, to) = (run.map_folder(attempt), staging.map_folder(attempt));
                 tree::link(staging.disk(), &from, &to)?;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use overhand_shuffle::{Cancel, Count, Result, Scratch};
+use overhand_storage::FileWriter;
 
 use super::admission::MemoryAdmission;
 use super::task_memory::{MemoryHistory, TaskMemory};
@@ -11,6 +12,7 @@ use crate::counters::CounterNames;
 use crate::input::Split;
 use crate::{
     Attempt, Control, Counter, Counters, Event, Phase, Plan, Progress, Settings, Shares, Side,
+    Staging,
 };
 
 /// One attempt of one task. Clones are the same attempt, and any thread may use one.
@@ -130,6 +132,14 @@ impl Task {
             self.0.has_output.get_or_init(|| ());
         }
         Ok(&self.0.output_dir)
+    }
+
+    /// Makes the file `name` of the job's output, which must be closed. If the output is on a remote
+    /// store, the bytes go straight there. An output that is one file joins its tasks' files in the
+    /// order of their names, and each task should make only one.
+    pub fn create_output(&self, name: impl AsRef<Path>) -> Result<FileWriter> {
+        let staging = Staging::of(self.plan(), &self.control().disk);
+        staging.create_output(self.output_dir()?, name.as_ref())
     }
 
     /// Takes a lock, so do not call it for each record: add up in a local first.

@@ -167,7 +167,8 @@ impl<'a> Site<'a> {
         let output = &self.job.output;
         let threads = task.encoder_threads(output.format.writer_memory());
         let mut part = PartWriter::new(&output.format, &self.control().disk, &path, output.lazy)
-            .with_threads(threads);
+            .with_threads(threads)
+            .for_task(task.clone());
         fill(&mut part)?;
         let written = part.finish()?;
         task.count(Counter::BytesWritten, written.bytes);

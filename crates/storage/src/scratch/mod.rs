@@ -161,7 +161,9 @@ impl Parent {
     fn folder(&self, disk: &Disk) -> Result<PathBuf> {
         let owned = &mut self.state().owned;
         // Cleaners of /tmp, and people, remove folders from under a running job.
-        if let Some(owned) = owned.as_ref().filter(|owned| owned.folder().exists()) {
+        if let Some(owned) =
+            owned.as_ref().filter(|owned| disk.exists(owned.folder()).unwrap_or(true))
+        {
             return Ok(owned.folder().to_owned());
         }
         let folder = self.path.join(format!("{FOLDER_PREFIX}{:016x}", fastrand::u64(..)));

@@ -16,7 +16,7 @@ type Files = BTreeMap<String, PathBuf>;
 
 impl Code for Shared {
     fn describe(&self, settings: &Settings, all: &mut Facts, reducers: &mut Facts) {
-        let disk = Disk::default();
+        let disk = all.disk().clone();
         let command = |key: &Key<String>| settings.value(key).map(|it| uri::decode_command(&it));
         let (mut of_maps, mut of_reducer) = (CommandFiles::default(), CommandFiles::default());
         of_maps

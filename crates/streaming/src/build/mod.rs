@@ -50,7 +50,7 @@ pub fn all(settings: &Settings, disk: &Disk, warnings: &mut Vec<String>) -> Resu
     let origin = settings.value(&keys::WORKING_DIR).filter(is_ours);
     let origin = input::local_path(origin.unwrap_or_else(|| ".".into()))?;
     let origin = std::path::absolute(&origin).map_err(|cause| Error::io("find", &origin, cause))?;
-    let folder = output_folder(settings, &origin)?;
+    let folder = output_folder(settings, &origin, disk)?;
     let source = JobInput::new(settings, warnings)?;
     let shipment = Shipment::new(settings, &origin, warnings)?;
     let partition_file = keying::partition_file(settings, &shipment);
@@ -126,7 +126,7 @@ fn spelt_out_tabs(settings: &Settings) -> impl Iterator<Item = String> {
     })
 }
 
-fn output_folder(settings: &Settings, origin: &Path) -> Result<PathBuf> {
+fn output_folder(settings: &Settings, origin: &Path, disk: &Disk) -> Result<PathBuf> {
     let key = keys::OUTPUT_DIR;
     let folder = settings.value(&key).ok_or_else(|| Error::invalid(format!("{key} is not set")))?;
     if settings.placement().has_cluster_file_system {
@@ -139,6 +139,7 @@ fn output_folder(settings: &Settings, origin: &Path) -> Result<PathBuf> {
                 keys::DEFAULT_FS
             )))
         }
+        _ if input::is_remote(&folder) => input::locate(folder, disk),
         _ => uri::local_path(&folder, origin),
     }
 }

@@ -63,7 +63,7 @@ impl JobId {
         };
         let (part_len, raw_len) = (length()?, length()?);
         match vint::read(from).map_err(cut)? {
-            sent if sent == partition.into() => Ok(Segment { attempt, raw_len, part_len }),
+            sent if sent == i64::from(partition) => Ok(Segment { attempt, raw_len, part_len }),
             sent => Err(Fault::WrongReduce.because(format!("{id} came for reducer {sent}"))),
         }
     }

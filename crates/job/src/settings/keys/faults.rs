@@ -26,7 +26,8 @@ pub(crate) enum Bearing {
 
 /// A setting bears on every task, unless it is known not to.
 pub(crate) fn bearing(name: &str) -> Bearing {
-    const HOW_NOT_WHAT: &[Area] = &[AREA, reduce::AREA, network::AREA, slurm::AREA, yarn::AREA];
+    const HOW_NOT_WHAT: &[Area] =
+        &[AREA, reduce::AREA, network::AREA, slurm::AREA, stores::AREA, yarn::AREA];
     const NONE: &[&str] = &[
         MEMORY.name(),
         THREADS.name(),
@@ -42,6 +43,7 @@ pub(crate) fn bearing(name: &str) -> Bearing {
         INDEX_CACHE_LIMIT.name(),
         SPILL_FILES_LIMIT.name(),
         MARK_SUCCESS.name(),
+        OUTPUT_REPLACE.name(),
         ARCHIVE_MAX.name(),
         SHOW_STDERR.name(),
         // A resume compares the files that these settings name, and not the settings' text.

@@ -29,13 +29,14 @@ mod output;
 mod reduce;
 mod slurm;
 mod stand_in;
+mod stores;
 mod streaming;
 mod typed;
 mod yarn;
 
 pub use self::{
     faults::*, input::*, job::*, map::*, network::*, output::*, reduce::*, slurm::*, stand_in::*,
-    streaming::*, typed::*, yarn::*,
+    stores::*, streaming::*, typed::*, yarn::*,
 };
 
 pub(super) const AREAS: &[Area] = &[
@@ -48,6 +49,7 @@ pub(super) const AREAS: &[Area] = &[
     map::AREA,
     reduce::AREA,
     faults::AREA,
+    stores::AREA,
     network::AREA,
     slurm::AREA,
     yarn::AREA,

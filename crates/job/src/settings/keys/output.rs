@@ -6,6 +6,10 @@ use crate::settings::Value;
 area! {
     "Output";
 
+    /// Whether the output is a folder of part files, or one file that holds them all in order.
+    OUTPUT_LAYOUT: String = choice("overhand.output.layout", &["folder", "file"]).or("folder");
+    /// Whether an output that is one file may replace an existing file.
+    OUTPUT_REPLACE: bool = flag("overhand.output.replace").or("false");
     /// What stands between key and value in text output.
     OUTPUT_SEPARATOR: String = text("mapreduce.output.textoutputformat.separator")
         .old(&["mapred.textoutputformat.separator"]).or("\t");

@@ -9,7 +9,7 @@ use std::process::Command;
 use std::rc::Rc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use overhand_storage::{Disk, FileSystem, OsFileSystem, local};
+use overhand_storage::{Disk, Entry, FileSystem, OsFileSystem, Store, local};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT};
 use uzers::{Groups, Users, UsersCache};
 
@@ -86,7 +86,7 @@ impl Volume for LocalVolume {
 
     fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, FileStatus)>> {
         let mut entries = Vec::new();
-        for name in OsFileSystem.list(folder)? {
+        for Entry { name, .. } in OsFileSystem.list(folder)? {
             match self.status(&folder.join(&name)) {
                 // Another process has removed it since.
                 Err(cause) if cause.kind() == ErrorKind::NotFound => {}
@@ -158,7 +158,9 @@ impl Volume for LocalVolume {
     fn remove_empty_folder(&self, path: &Path) -> io::Result<()> {
         // After `-rm OUT/*` the folder looks empty, though the job's record is still there.
         let record = overhand_report::Record::FILE_NAME;
-        if !path.is_symlink() && OsFileSystem.list(path)? == [record] {
+        if !path.is_symlink()
+            && matches!(&OsFileSystem.list(path)?[..], [only] if only.name == record)
+        {
             fs::remove_file(path.join(record))?;
         }
         fs::remove_dir(path)
