@@ -178,6 +178,12 @@ impl Shares {
         self.whole_slot().saturating_add(copies.saturating_mul(excess))
     }
 
+    /// What a map's slot leaves unused when its records have up to `longest` bytes.
+    pub(crate) fn spare_beside_ring(&self, longest: usize) -> usize {
+        let records = RECORD_COPIES.saturating_mul(longest);
+        self.slot.saturating_sub(self.ring + self.fold_table).saturating_sub(records)
+    }
+
     /// The shares of a task that runs alone: a small ring leaves the rest to its records or decoder.
     pub(crate) fn alone(&self) -> Self {
         let slot = self.slot.min(self.total / 32).max(SMALLEST_RING);

@@ -14,11 +14,11 @@ use super::{InputFormat, Piece, ReadContext, RecordReader, Split};
 /// The records of SequenceFiles, in one of three forms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SequenceInput {
-    /// With the types that the file gives.
+    /// Records have the types that the file gives.
     Typed,
-    /// As `Text`, the way Java prints them.
+    /// Records are `Text`, the way Java prints them.
     AsText,
-    /// As `BytesWritable`s that hold their serialised form, whatever their class.
+    /// Records are `BytesWritable`s that hold their serialised form, whatever their class.
     AsBinary,
 }
 
@@ -38,9 +38,9 @@ struct SequenceReader {
     /// The types before any conversion to text.
     types: (Writable, Writable),
     meter: Meter,
-    /// The bytes handed out since the meter was last told.
+    /// The bytes handed out since progress was last reported.
     unmetered: usize,
-    /// The key, then the value.
+    /// The current record's key, followed by its value.
     record: Vec<u8>,
     key_len: usize,
     offset: u64,
@@ -55,6 +55,10 @@ impl PieceReader for SequenceReader {
         let file = OpenFile::new(piece, 0, context)
             .and_then(|file| seqfile::Reader::split(file, range, context.record_max))
             .map_err(|cause| meter.error(cause))?;
+        if let Some(codec) = file.header().compression.codec() {
+            // Only the header names the codec, so the task's share does not count its decoder.
+            (context.reserve)(codec.decoder_memory())?;
+        }
         let type_of = |class: &str| match form {
             SequenceInput::AsBinary => Ok(Writable::Bytes),
             _ => Writable::from_class(class).ok_or_else(|| {

@@ -1,6 +1,7 @@
 //! Splits, and the rules for their size.
 
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use overhand_formats::codec::FileCodec;
 use overhand_shuffle::{Error, Result};
@@ -15,12 +16,12 @@ pub const MAX_SPLITS: usize = 1_000_000;
 /// The input of one map.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Split {
-    /// Which of the job's inputs it comes from. A format leaves it 0.
+    /// The number of the job's input that the split comes from. A format leaves it 0.
     pub input: usize,
     pub pieces: Vec<Piece>,
 }
 
-/// A range of a file's stored bytes. Its format says which records that means.
+/// A range of a file's stored bytes. The input format decides which records belong to it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Piece {
     #[serde(with = "any_path")]
@@ -69,7 +70,7 @@ impl Piece {
         self.start + self.len
     }
 
-    /// Whether it reaches the end of its file.
+    /// Whether the piece reaches the end of its file.
     pub fn is_last(&self) -> bool {
         self.end() >= self.stamp.len
     }
@@ -78,9 +79,9 @@ impl Piece {
 /// Which of Hadoop's two formulas applies when one of its keys is set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SplitRule {
-    /// `mapred`, as streaming uses: it aims for `mapreduce.job.maps`.
+    /// `mapred`, as streaming uses, aims for `mapreduce.job.maps`.
     OldApi,
-    /// `mapreduce`: it obeys `split.maxsize`.
+    /// `mapreduce` obeys `split.maxsize`.
     NewApi,
 }
 
@@ -111,18 +112,22 @@ impl SplitRule {
     }
 }
 
-/// Cuts each file that allows it into splits of `size`. Its last may be a tenth larger.
+/// Cuts each file that allows it into splits of `size`. A file's last split may be a tenth larger.
 ///
 /// `cut_as` is asked once about each file that is large enough: `None` keeps it whole.
 pub(super) fn cut(
     files: &[InputFile],
     size: u64,
-    cut_as: impl Fn(&Path) -> Result<Option<Compression>>,
+    cut_as: impl Fn(&Path) -> Result<Option<Compression>> + Sync,
 ) -> Result<Splits> {
     let mut splits = Splits::default();
+    let longest = size.saturating_add(size / 10);
+    let long_files = files.iter().filter(|file| file.stamp.len > longest);
+    let mut answers =
+        ask_about_each(long_files.map(|file| &*file.path).collect(), cut_as)?.into_iter();
     for file in files {
-        let is_long = |start| file.stamp.len - start > size.saturating_add(size / 10);
-        let cut_as = if is_long(0) { cut_as(&file.path)? } else { None };
+        let is_long = |start| file.stamp.len - start > longest;
+        let cut_as = if is_long(0) { answers.next().flatten() } else { None };
         let compression = cut_as.unwrap_or_default();
         let piece = |start, len| Piece { compression, ..Piece::new(file, start, len) };
         let mut start = 0;
@@ -135,6 +140,30 @@ pub(super) fn cut(
     }
     check_count(splits.len(), "the size of the files, or read them with a combining format")?;
     Ok(splits)
+}
+
+/// The answers in the order of `paths`. Remote files are asked about several at a time, because
+/// each costs a round trip.
+fn ask_about_each<T: Send>(
+    paths: Vec<&Path>,
+    ask: impl Fn(&Path) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    const REQUESTS: usize = 16;
+    let ask_in_turn =
+        &|paths: &[&Path]| paths.iter().map(|path| ask(path)).collect::<Result<Vec<T>>>();
+    if paths.iter().all(|path| path.is_absolute()) {
+        return ask_in_turn(&paths);
+    }
+    thread::scope(|scope| {
+        let start = |paths| thread::Builder::new().spawn_scoped(scope, move || ask_in_turn(paths));
+        let threads: Vec<_> = paths.chunks(paths.len().div_ceil(REQUESTS)).map(start).collect();
+        let mut answers = Vec::new();
+        for thread in threads {
+            let thread = thread.map_err(|cause| Error::resource("start a thread", cause))?;
+            answers.extend(thread.join().map_err(Error::from_panic)??);
+        }
+        Ok(answers)
+    })
 }
 
 pub(super) fn check_count(splits: usize, what_to_raise: &str) -> Result<()> {

@@ -39,7 +39,10 @@ impl Demand {
     }
 
     fn bytes(self, shares: &Shares, side: Side) -> usize {
-        shares.need(side, self.longest_record).saturating_add(self.extra)
+        // A map's slot has memory beside its ring, which long records and `extra` share.
+        let spare =
+            if side == Side::Map { shares.spare_beside_ring(self.longest_record) } else { 0 };
+        shares.need(side, self.longest_record).saturating_add(self.extra.saturating_sub(spare))
     }
 }
 

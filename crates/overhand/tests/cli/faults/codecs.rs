@@ -73,3 +73,20 @@ fn compressed_output_is_the_same_on_any_number_of_threads() {
         assert!(std::io::read_to_string(decoder.unwrap()).unwrap() == lines);
     }
 }
+
+#[test]
+fn a_window_that_fits_beside_the_ring_lets_all_maps_run_at_once() {
+    let sandbox = Sandbox::new();
+    let file = zstd_with_window(23, &shuffled_lines(0..2000, 100));
+    (0..2).for_each(|n| sandbox.write(&format!("in/{n}"), &file));
+    // Each map ends only once the other has started, and fails after a minute without it.
+    let script = format!(
+        "cd '{}'; touch started/$mapreduce_task_partition; cat\n\
+         for _ in $(seq 600); do [ -e started/0 -a -e started/1 ] && exit 0; sleep 0.1; done; exit 1",
+        sandbox.path("").display()
+    );
+    sandbox.write("started/none", "");
+    sandbox.write("meet.sh", script);
+    let options = "-D overhand.threads=2 -D overhand.memory=256m -D mapreduce.map.maxattempts=1";
+    sandbox.job(&format!("{options} -file meet.sh -mapper 'sh meet.sh'")).ok();
+}
