@@ -16,11 +16,11 @@ pub const CHECKSUM_LEN: usize = 8;
 /// One partition's segment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct IndexEntry {
-    /// Its offset in the file.
+    /// The segment's offset in the file.
     pub start: u64,
-    /// Its size once decompressed, with the end marker and without the checksum.
+    /// The segment's size once decompressed, with the end marker and without the checksum.
     pub raw_len: u64,
-    /// Its size in the file, with the checksum.
+    /// The segment's size in the file, with the checksum.
     pub part_len: u64,
 }
 

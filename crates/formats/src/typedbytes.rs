@@ -28,14 +28,14 @@ const LIST_END: u8 = 255;
 pub fn value_len(bytes: &[u8]) -> io::Result<Option<usize>> {
     match skip(bytes, 0) {
         Ok(rest) => Ok(Some(bytes.len() - rest.len())),
-        Err(Flaw::Short) => Ok(None),
-        Err(Flaw::Code(code)) => Err(invalid(format!("the type code {code} is unknown"))),
-        Err(Flaw::Negative(count)) => Err(invalid(format!("a length of {count}"))),
-        Err(Flaw::Deep) => Err(invalid(format!("values are nested over {MAX_NESTING} deep"))),
+        Err(ParseError::Short) => Ok(None),
+        Err(ParseError::Code(code)) => Err(invalid(format!("the type code {code} is unknown"))),
+        Err(ParseError::Negative(count)) => Err(invalid(format!("a length of {count}"))),
+        Err(ParseError::Deep) => Err(invalid(format!("values are nested over {MAX_NESTING} deep"))),
     }
 }
 
-enum Flaw {
+enum ParseError {
     Short,
     Code(u8),
     Negative(i32),
@@ -43,20 +43,20 @@ enum Flaw {
 }
 
 /// What follows the value at the start of `bytes`.
-fn skip(bytes: &[u8], depth: usize) -> Result<&[u8], Flaw> {
-    let (&code, mut rest) = bytes.split_first().ok_or(Flaw::Short)?;
+fn skip(bytes: &[u8], depth: usize) -> Result<&[u8], ParseError> {
+    let (&code, mut rest) = bytes.split_first().ok_or(ParseError::Short)?;
     let mut count = || {
-        let (count, after) = rest.split_first_chunk().ok_or(Flaw::Short)?;
+        let (count, after) = rest.split_first_chunk().ok_or(ParseError::Short)?;
         let count = i32::from_be_bytes(*count);
         rest = after;
-        usize::try_from(count).map_err(|_| Flaw::Negative(count))
+        usize::try_from(count).map_err(|_| ParseError::Negative(count))
     };
     let len = match code {
         BYTE | BOOL => 1,
         INT | FLOAT => 4,
         LONG | DOUBLE => 8,
         BYTES | STRING | WRITABLE..=LAST_CUSTOM => count()?,
-        VECTOR | LIST | MAP if depth == MAX_NESTING => return Err(Flaw::Deep),
+        VECTOR | LIST | MAP if depth == MAX_NESTING => return Err(ParseError::Deep),
         VECTOR | MAP => {
             let items = count()? * if code == MAP { 2 } else { 1 };
             return (0..items).try_fold(rest, |rest, _| skip(rest, depth + 1));
@@ -67,9 +67,9 @@ fn skip(bytes: &[u8], depth: usize) -> Result<&[u8], Flaw> {
             }
             1
         }
-        _ => return Err(Flaw::Code(code)),
+        _ => return Err(ParseError::Code(code)),
     };
-    rest.get(len..).ok_or(Flaw::Short)
+    rest.get(len..).ok_or(ParseError::Short)
 }
 
 /// Appends a Writable's payload as the typed value that Hadoop makes of it.

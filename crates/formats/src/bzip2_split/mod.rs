@@ -34,7 +34,7 @@ pub struct SplitReader<R> {
     bits: Bits<R>,
     /// The bit at which the range ends.
     end: u64,
-    /// `None` once there is no more to read.
+    /// The stream being read, or `None` once there is no more.
     stream: Option<Stream>,
     plain_len: u64,
     plain_end: Option<u64>,
@@ -45,7 +45,7 @@ pub struct SplitReader<R> {
 /// A decompressor, and how far it has been fed.
 struct Stream {
     decompressor: Decompress,
-    /// Whether it started at the stream's own header, and so can check the checksum at the end.
+    /// Whether the decompressor started at the stream's own header, and so can check the checksum at the end.
     is_whole: bool,
     input: Vec<u8>,
     input_used: usize,

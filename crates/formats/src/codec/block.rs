@@ -22,7 +22,7 @@ pub(super) fn block_len(codec: Codec) -> usize {
 }
 
 pub(super) struct BlockWriter {
-    /// `None` stands for LZ4, which keeps no state.
+    /// Snappy's encoder, or `None` for LZ4, which keeps no state.
     snappy: Option<Box<snap::raw::Encoder>>,
     chunk: Vec<u8>,
     stream_is_empty: bool,
@@ -125,7 +125,7 @@ impl BlockReader {
         }
         // Neither codec turns a byte into more than 255.
         let most = self.left_in_block.min(MAX_CHUNK_LEN).min(len * 255);
-        memory.claim_buffers(self.codec.into(), len + most)?;
+        memory.reserve_buffers(self.codec.into(), len + most)?;
         self.fill_chunk(source, len)?;
         let produced = match self.codec {
             Codec::Snappy => self.decompress_snappy(most)?,

@@ -116,7 +116,7 @@ impl FrameReader {
         }
         // LZ4 never turns a byte into more than 255, which keeps the buffers of a small file small.
         let most = frame.block_len.min(len.saturating_mul(255));
-        memory.claim_buffers(CODEC, 2 * most + 2 * HISTORY_LEN)?;
+        memory.reserve_buffers(CODEC, 2 * most + 2 * HISTORY_LEN)?;
         grow(&mut self.block, len);
         grow(&mut self.plain, most);
         let block = &mut self.block[..len];

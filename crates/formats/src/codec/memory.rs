@@ -50,8 +50,8 @@ impl DecoderMemory {
         Self { reserve: Some(Box::new(reserve)), ..self }
     }
 
-    /// Claims `bytes` that will all be used.
-    pub(super) fn claim_buffers(&mut self, codec: FileCodec, bytes: usize) -> io::Result<()> {
+    /// Reserves `bytes` that will all be used.
+    pub(super) fn reserve_buffers(&mut self, codec: FileCodec, bytes: usize) -> io::Result<()> {
         if bytes > self.limit {
             return Err(self.refusal(codec, "blocks", bytes));
         }
@@ -62,8 +62,8 @@ impl DecoderMemory {
         Ok(())
     }
 
-    /// Claims the `state` of a decoder, and a `window` that fills as plain bytes are produced.
-    pub(super) fn claim_window(
+    /// Reserves the `state` of a decoder, and a `window` that fills as plain bytes are produced.
+    pub(super) fn reserve_window(
         &mut self,
         codec: FileCodec,
         state: usize,
@@ -72,7 +72,7 @@ impl DecoderMemory {
         let need = state.saturating_add(window);
         let allowance = self.limit.saturating_sub(state);
         self.oversized = (need > self.limit).then_some(OversizedWindow { need, allowance });
-        self.claim_buffers(codec, need.min(self.limit))
+        self.reserve_buffers(codec, need.min(self.limit))
     }
 
     /// Counts `len` plain bytes against an oversized window.

@@ -66,7 +66,7 @@ impl StreamReader {
         }
     }
 
-    /// Makes it as good as new, but keeps its buffers.
+    /// Prepares the reader for another source, and keeps its buffers.
     pub(super) fn reset(&mut self) -> io::Result<()> {
         self.place = Place::Start;
         self.decompressor.reset(self.codec)
@@ -95,7 +95,7 @@ impl StreamReader {
             _ => return Err(self.codec.foreign_bytes(after_stream)),
         }
         if matches!(self.decompressor, Decompressor::Bzip2(_)) {
-            memory.claim_buffers(self.codec, self.codec.decoder_memory())?;
+            memory.reserve_buffers(self.codec, self.codec.decoder_memory())?;
         }
         if after_stream {
             self.decompressor.reset(self.codec)?;
@@ -179,7 +179,7 @@ fn step_xz(
             Ok(_) => return Ok(step),
             Err(lzma::Error::MemLimit) => {
                 let need = raise_xz_limit(state).ok_or(ErrorKind::OutOfMemory)?;
-                memory.claim_window(FileCodec::Xz, XZ_STATE, need.saturating_sub(XZ_STATE))?;
+                memory.reserve_window(FileCodec::Xz, XZ_STATE, need.saturating_sub(XZ_STATE))?;
             }
             Err(lzma::Error::Mem) => return Err(ErrorKind::OutOfMemory.into()),
             Err(cause) => return Err(FileCodec::Xz.damaged(cause)),
@@ -195,7 +195,7 @@ fn raise_xz_limit(state: &mut lzma::Stream) -> Option<usize> {
 
 struct ZstdDecompressor {
     context: DCtx<'static>,
-    /// The start of the frame, until its header is whole and its window has been claimed.
+    /// The start of the frame, until its header is whole and its window has been reserved.
     header: Option<Vec<u8>>,
 }
 
@@ -227,7 +227,7 @@ impl ZstdDecompressor {
                     return Err(Self::CODEC.needs_dictionary());
                 }
                 let window = header.window.try_into().unwrap_or(usize::MAX);
-                memory.claim_window(Self::CODEC, ZSTD_STATE, window)?;
+                memory.reserve_window(Self::CODEC, ZSTD_STATE, window)?;
                 self.header = None;
             }
         }

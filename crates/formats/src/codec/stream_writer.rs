@@ -75,7 +75,7 @@ impl Library {
 }
 
 pub(super) struct StreamWriter {
-    /// `None` between bzip2 streams, since that library cannot be reset.
+    /// The library's state. It is `None` between bzip2 streams, since that library cannot be reset.
     library: Option<Library>,
     codec: Codec,
     zstd_window_log: Option<u32>,

@@ -95,7 +95,7 @@ impl<R: Read> Body<R> {
         Ok(Self { bytes, left: len.raw })
     }
 
-    /// Reads all of it into memory, which frees its decoder and its source.
+    /// Reads the whole body into memory, which frees its decoder and its source.
     pub(super) fn decoded(mut self) -> io::Result<Self> {
         let mut plain = vec![0; self.left as usize];
         self.read_exact(&mut plain)?;

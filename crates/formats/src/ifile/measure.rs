@@ -10,7 +10,7 @@ const MAX_TRAILER_LEN: usize = 64;
 
 /// Reads the segment at the start of `source`, checks its CRC, and gives its lengths.
 pub fn measure(source: impl BufRead, codec: Option<Codec>) -> io::Result<SegmentLen> {
-    let mut stored = Tally { source, crc: crc32fast::Hasher::new(), len: 0 };
+    let mut stored = ChecksumReader { source, crc: crc32fast::Hasher::new(), len: 0 };
     let lengths = match codec {
         None => skip_body(&mut stored).and_then(|raw| stored.finish(raw, 0)),
         Some(codec) => skip_body(BufReader::new(codec.decoder(&mut stored)?))
@@ -37,13 +37,13 @@ fn skip_body(body: impl Read) -> io::Result<u64> {
 }
 
 /// Counts and sums the bytes that are consumed, rather than those that are buffered.
-struct Tally<R> {
+struct ChecksumReader<R> {
     source: R,
     crc: crc32fast::Hasher,
     len: u64,
 }
 
-impl<R: BufRead> Tally<R> {
+impl<R: BufRead> ChecksumReader<R> {
     /// Looks for the CRC within `slack` bytes, since a decoder may leave its trailer unread.
     fn finish(&mut self, raw: u64, slack: usize) -> io::Result<SegmentLen> {
         let mut stated = [0; CHECKSUM_LEN as usize];
@@ -62,7 +62,7 @@ impl<R: BufRead> Tally<R> {
     }
 }
 
-impl<R: BufRead> Read for Tally<R> {
+impl<R: BufRead> Read for ChecksumReader<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let len = self.fill_buf()?.read(out)?;
         self.consume(len);
@@ -70,7 +70,7 @@ impl<R: BufRead> Read for Tally<R> {
     }
 }
 
-impl<R: BufRead> BufRead for Tally<R> {
+impl<R: BufRead> BufRead for ChecksumReader<R> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         self.source.fill_buf()
     }

@@ -11,7 +11,7 @@ use crate::invalid;
 /// Whole records, back to back, for [`super::RecordTypes::locate`] to step through.
 #[derive(Default)]
 pub struct Block {
-    /// Never shortened between uses, so that reading into it needs no zeroing.
+    /// The buffer is never shortened between uses, so that reading into it needs no zeroing.
     buffer: Vec<u8>,
     len: usize,
     records: usize,
@@ -23,7 +23,7 @@ impl Block {
         &self.buffer[..self.len]
     }
 
-    /// The memory that it holds.
+    /// The memory that the block holds.
     pub fn capacity(&self) -> usize {
         self.buffer.capacity()
     }
@@ -36,7 +36,7 @@ impl Block {
         (self.len, self.records) = (0, 0);
     }
 
-    /// For a block that no reader fills: adds to [`Self::bytes`], and says where.
+    /// Appends `bytes` to a block that no reader fills, and returns where they lie.
     #[inline]
     pub fn append(&mut self, bytes: &[u8]) -> Range<usize> {
         self.buffer.truncate(self.len);
@@ -78,8 +78,8 @@ impl Block {
     }
 }
 
-/// Is shown a block's bytes, and where a serialised key and value lie in them. It may end the
-/// block after that record.
+/// A callback for each record. It gets the block's bytes and the place of the serialised key and
+/// value, and may end the block after that record.
 pub trait Visit: FnMut(&[u8], Located) -> io::Result<ControlFlow<()>> {}
 
 impl<F: FnMut(&[u8], Located) -> io::Result<ControlFlow<()>>> Visit for F {}
@@ -125,7 +125,7 @@ impl<R: Read> SegmentReader<R> {
         self.read_block_with(block, size, |_: &[u8], _| Ok(ControlFlow::Continue(())))
     }
 
-    /// The same, showing `visit` each record while it is in the processor's nearest cache.
+    /// Like [`Self::read_block`], and calls `visit` for each record while it is still in the cache.
     #[inline]
     pub fn read_block_with(
         &mut self,
@@ -141,7 +141,7 @@ impl<R: Read> SegmentReader<R> {
         let available = filled.saturating_add(self.body.left() as usize);
         let mut wanted = size.max(filled + 1).min(available);
         if block.buffer.len() < wanted {
-            // A little more, so that blocks of about one size can all use it.
+            // A little to spare lets later blocks of about this size reuse the buffer.
             block.buffer = vec![0; (wanted + wanted / 16).min(available)];
         }
         block.buffer[..filled].copy_from_slice(&self.carried);

@@ -33,7 +33,7 @@ pub struct SegmentWriter<'a, W: Write> {
     filled: usize,
     raw_len: u64,
     compressor: Option<&'a mut Compressor>,
-    out: Summed<W>,
+    out: ChecksumWriter<W>,
 }
 
 impl<'a, W: Write> SegmentWriter<'a, W> {
@@ -45,7 +45,7 @@ impl<'a, W: Write> SegmentWriter<'a, W> {
         compressor: Option<&'a mut Compressor>,
         buffer: &'a mut [u8],
     ) -> Self {
-        let out = Summed { out, crc: crc32fast::Hasher::new(), len: 0 };
+        let out = ChecksumWriter { out, crc: crc32fast::Hasher::new(), len: 0 };
         Self { types, buffer, filled: 0, raw_len: 0, compressor, out }
     }
 
@@ -81,12 +81,12 @@ impl<'a, W: Write> SegmentWriter<'a, W> {
     pub fn finish(mut self) -> io::Result<SegmentLen> {
         self.drain()?;
         self.write(&END_MARKER)?;
-        let mut summed = self.out;
+        let mut out = self.out;
         if let Some(compressor) = self.compressor {
-            compressor.end_stream(&mut summed)?;
+            compressor.end_stream(&mut out)?;
         }
-        summed.out.write_all(&summed.crc.finalize().to_be_bytes())?;
-        Ok(SegmentLen { raw: self.raw_len, part: summed.len + CHECKSUM_LEN })
+        out.out.write_all(&out.crc.finalize().to_be_bytes())?;
+        Ok(SegmentLen { raw: self.raw_len, part: out.len + CHECKSUM_LEN })
     }
 
     #[cold]
@@ -119,14 +119,14 @@ impl<'a, W: Write> SegmentWriter<'a, W> {
     }
 }
 
-/// Counts and sums what passes through.
-struct Summed<W> {
+/// Keeps the length and the CRC of what is written through it.
+struct ChecksumWriter<W> {
     out: W,
     crc: crc32fast::Hasher,
     len: u64,
 }
 
-impl<W: Write> Write for Summed<W> {
+impl<W: Write> Write for ChecksumWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let len = self.out.write(bytes)?;
         self.crc.update(&bytes[..len]);

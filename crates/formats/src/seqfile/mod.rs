@@ -3,9 +3,9 @@
 //! Records come and go as payloads when their class is a [`Writable`](crate::Writable), and as
 //! whole serialised values when it is not.
 
+mod file_bytes;
 mod header;
 mod reader;
-mod source;
 mod writer;
 
 pub use header::{Compression, Header, MAGIC};

@@ -1,8 +1,8 @@
 use std::io::{self, ErrorKind, Read, Seek};
 use std::ops::Range;
 
+use super::file_bytes::{FileBytes, StreamDecoder, too_large};
 use super::header::read_array;
-use super::source::{Source, Unpacker, too_large};
 use super::{Compression, Header, MARKER_ESCAPE};
 use crate::{Writable, invalid, vint};
 
@@ -15,7 +15,7 @@ const BLOCK_ALLOWANCE: usize = 16 << 20;
 /// Errors give the offset of the record or block. One over the size limit has the kind
 /// `FileTooLarge`; damage has the kind `InvalidData`.
 pub struct Reader<R> {
-    source: Source<R>,
+    source: FileBytes<R>,
     header: Header,
     types: (Option<Writable>, Option<Writable>),
     record_limit: usize,
@@ -26,7 +26,7 @@ pub struct Reader<R> {
     /// Where the current record or block starts.
     offset: u64,
     stored: Vec<u8>,
-    unpacker: Option<Unpacker>,
+    decoder: Option<StreamDecoder>,
     keys: Column,
     values: Column,
     left_in_block: u32,
@@ -41,7 +41,7 @@ impl<R: Read + Seek> Reader<R> {
     /// Reads the records that follow the markers that start in `range`. The end of the header
     /// counts as a marker, so ranges that cover a file give each of its records once.
     pub fn split(source: R, range: Range<u64>, record_limit: usize) -> io::Result<Self> {
-        let mut source = Source::new(source)?;
+        let mut source = FileBytes::new(source)?;
         let header = Header::read(&mut source).map_err(|error| located(error, 0))?;
         let has_records = if range.start <= source.position() {
             source.position() < range.end
@@ -59,7 +59,7 @@ impl<R: Read + Seek> Reader<R> {
             finished: !has_records,
             markers: 0,
             stored: Vec::new(),
-            unpacker: decoder.transpose()?.map(Unpacker),
+            decoder: decoder.transpose()?.map(StreamDecoder),
             keys: Column::default(),
             values: Column::default(),
             left_in_block: 0,
@@ -108,14 +108,14 @@ impl<R: Read + Seek> Reader<R> {
 
     /// Reads the four bytes that start a record or a marker, and the rest of a marker.
     /// Gives `None` at the end of the split.
-    fn read_lead(&mut self) -> io::Result<Option<i32>> {
+    fn read_length_or_marker(&mut self) -> io::Result<Option<i32>> {
         self.offset = self.source.position();
         if self.source.at_end() {
             return Ok(None);
         }
         let lead = i32::from_be_bytes(read_array(&mut self.source)?);
         if lead == MARKER_ESCAPE {
-            // Checked even past the end: the next split would not find a damaged marker.
+            // A marker past the split's end is checked too: the next split would not find a damaged marker.
             if read_array(&mut self.source)? != self.header.sync {
                 return Err(invalid("a sync marker differs from the header's"));
             } else if self.offset >= self.end {
@@ -128,7 +128,7 @@ impl<R: Read + Seek> Reader<R> {
 
     fn advance_in_records(&mut self) -> io::Result<bool> {
         let len = loop {
-            match self.read_lead()? {
+            match self.read_length_or_marker()? {
                 None => return Ok(false),
                 Some(MARKER_ESCAPE) => {}
                 Some(len) => break len,
@@ -140,10 +140,10 @@ impl<R: Read + Seek> Reader<R> {
         }
         let (keys, values) = (&mut self.keys.bytes, &mut self.values.bytes);
         self.source.fill(key_len, self.record_limit, keys)?;
-        if let Some(unpacker) = &mut self.unpacker {
+        if let Some(decoder) = &mut self.decoder {
             let limit = self.record_limit.saturating_add(BLOCK_ALLOWANCE);
             self.source.fill(len - key_len, limit, &mut self.stored)?;
-            unpacker.unpack(&self.stored, self.record_limit, values)?;
+            decoder.decode(&self.stored, self.record_limit, values)?;
         } else {
             self.source.fill(len - key_len, self.record_limit, values)?;
         }
@@ -157,7 +157,7 @@ impl<R: Read + Seek> Reader<R> {
             if !self.keys.is_spent() || !self.values.is_spent() {
                 return Err(invalid("a block holds more than its count of records"));
             }
-            match self.read_lead()? {
+            match self.read_length_or_marker()? {
                 None => return Ok(false),
                 Some(MARKER_ESCAPE) => self.read_block()?,
                 Some(_) => return Err(invalid("a block does not start with a sync marker")),
@@ -174,12 +174,12 @@ impl<R: Read + Seek> Reader<R> {
         let count =
             u32::try_from(count).map_err(|_| invalid(format!("a block of {count} records")))?;
         let limit = self.record_limit.saturating_add(BLOCK_ALLOWANCE);
-        let unpacker = self.unpacker.as_mut().expect("block mode has a codec");
+        let decoder = self.decoder.as_mut().expect("block mode has a codec");
         for column in [&mut self.keys, &mut self.values] {
             for part in [&mut column.lengths, &mut column.bytes] {
                 let len = vint::read_i32(&mut self.source)?;
                 self.source.fill(len, limit, &mut self.stored)?;
-                unpacker.unpack(&self.stored, limit, part)?;
+                decoder.decode(&self.stored, limit, part)?;
             }
             (column.lengths_read, column.current) = (0, 0..0);
         }
@@ -193,7 +193,7 @@ impl<R: Read + Seek> Reader<R> {
     }
 }
 
-/// The keys or the values of a block. Outside block mode it holds one, and no lengths.
+/// The keys or the values of a block. Outside block mode it holds one key or value, and no lengths.
 #[derive(Default)]
 struct Column {
     lengths: Vec<u8>,

@@ -12,7 +12,7 @@ pub struct Writer<W> {
     marker: [u8; 20],
     types: (Option<Writable>, Option<Writable>),
     in_blocks: bool,
-    packer: Option<Encoder<Vec<u8>>>,
+    encoder: Option<Encoder<Vec<u8>>>,
     sync_interval: u64,
     block_size: usize,
     /// The bytes written since the last marker, or since the start of the file.
@@ -22,7 +22,7 @@ pub struct Writer<W> {
     records_in_block: usize,
 }
 
-/// The keys or the values of the block being filled. Outside block mode it holds one.
+/// The keys or the values of the block being filled. Outside block mode it holds one key or value.
 #[derive(Default)]
 struct Column {
     lengths: Vec<u8>,
@@ -55,7 +55,7 @@ impl<W: Write> Writer<W> {
             marker: header.marker(),
             types: (header.key_type(), header.value_type()),
             in_blocks: matches!(header.compression, Compression::Block(_)),
-            packer: header
+            encoder: header
                 .compression
                 .codec()
                 .map(|codec| codec.encoder(Vec::new()))
@@ -105,7 +105,7 @@ impl<W: Write> Writer<W> {
             self.sink.write_all(&self.marker)?;
             self.since_marker = 0;
         }
-        let (key, value) = (&self.keys.bytes, pack(&mut self.packer, &self.values.bytes)?);
+        let (key, value) = (&self.keys.bytes, encode(&mut self.encoder, &self.values.bytes)?);
         let len = stored_len(key.len() + value.len())?;
         for bytes in [&len.to_be_bytes()[..], &(key.len() as i32).to_be_bytes(), key, value] {
             self.sink.write_all(bytes)?;
@@ -121,9 +121,9 @@ impl<W: Write> Writer<W> {
         write_vint(std::mem::take(&mut self.records_in_block), &mut self.sink)?;
         for column in [&mut self.keys, &mut self.values] {
             for part in [&column.lengths, &column.bytes] {
-                let packed = pack(&mut self.packer, part)?;
-                write_vint(packed.len(), &mut self.sink)?;
-                self.sink.write_all(packed)?;
+                let compressed = encode(&mut self.encoder, part)?;
+                write_vint(compressed.len(), &mut self.sink)?;
+                self.sink.write_all(compressed)?;
             }
             column.clear();
         }
@@ -132,12 +132,12 @@ impl<W: Write> Writer<W> {
 }
 
 /// `plain` as it is stored: one complete stream, if there is a codec.
-fn pack<'a>(packer: &'a mut Option<Encoder<Vec<u8>>>, plain: &'a [u8]) -> io::Result<&'a [u8]> {
-    let Some(packer) = packer else { return Ok(plain) };
-    packer.get_mut().clear();
-    packer.write_all(plain)?;
-    packer.end_stream()?;
-    Ok(packer.get_ref())
+fn encode<'a>(encoder: &'a mut Option<Encoder<Vec<u8>>>, plain: &'a [u8]) -> io::Result<&'a [u8]> {
+    let Some(encoder) = encoder else { return Ok(plain) };
+    encoder.get_mut().clear();
+    encoder.write_all(plain)?;
+    encoder.end_stream()?;
+    Ok(encoder.get_ref())
 }
 
 fn write_vint(value: usize, sink: &mut impl Write) -> io::Result<()> {

@@ -33,7 +33,7 @@ impl<F: InputFormat> InputFormat for CombinedInput<F> {
             loop {
                 let len = match file.stamp.len - start {
                     left if left <= max || cut_as.is_none() => left,
-                    // Two halves, and not a full piece and a crumb.
+                    // As in Hadoop, the end of a file becomes two halves, not one full and one tiny piece.
                     left if left / 2 < max => left / 2,
                     _ => max,
                 };

@@ -11,7 +11,7 @@ use super::{Piece, Split};
 use crate::keys;
 use crate::settings::format_size;
 
-/// The surroundings of a reader.
+/// A reader's limits, and its callbacks into the task.
 #[derive(Clone)]
 pub struct ReadContext {
     pub disk: Disk,
@@ -21,14 +21,14 @@ pub struct ReadContext {
     pub buffer_len: usize,
     /// Takes a warning's kind, by which a job can show it only once, and its text.
     pub warn: Arc<dyn Fn(&'static str, String) + Send + Sync>,
-    /// Hears of the stored bytes read since its last call, about once a buffer. Its error ends the
+    /// Is called about once a buffer, with the stored bytes read since the last call. Its error ends the
     /// read, which is how a task is cancelled.
     pub progress: Arc<dyn Fn(u64) -> Result<()> + Send + Sync>,
-    /// Hears that a record needs a buffer of this many bytes, if that is more than `buffer_len`.
+    /// Is called before the buffer grows past `buffer_len` for one record, with the length needed.
     /// Its error ends the read.
     pub make_room: Arc<dyn Fn(usize) -> Result<()> + Send + Sync>,
-    /// Hears that a decoder needs this many bytes beyond [`Self::reader_memory`]. Its error ends the
-    /// read.
+    /// Is called with the bytes that a decoder needs beyond [`Self::reader_memory`]. Its error ends
+    /// the read.
     pub reserve: Arc<dyn Fn(usize) -> Result<()> + Send + Sync>,
     /// The most that `reserve` can grant.
     pub reserve_max: usize,

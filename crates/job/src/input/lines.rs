@@ -22,7 +22,7 @@ pub(super) struct LineReader {
     record_max: usize,
     /// Where the first line's text starts: after the byte order mark, if the piece has one.
     text_start: u64,
-    /// Added to the piece's end, it gives the first offset at which a line is the next piece's.
+    /// Lines that start this far past the piece's end, or further, belong to the next piece.
     reach: u64,
     /// The current line or block, and its offset as a `LongWritable`.
     current: Range<usize>,

@@ -9,7 +9,7 @@ use regex::bytes::Regex;
 const CDATA_START: &[u8] = b"CDATA[";
 const CDATA_END: &[u8] = b"]]>";
 
-/// The bytes from its start that a pattern is sure to see.
+/// How many bytes from the start of a match a pattern is sure to see.
 const LOOKAHEAD: usize = 16 << 10;
 
 #[derive(Clone, Debug)]
@@ -22,7 +22,7 @@ pub(super) enum Mark {
 /// How far a search has come. It can go on when there is more data.
 #[derive(Default)]
 pub(super) struct Search {
-    /// No mark starts before this.
+    /// No mark starts before this offset.
     pub from: usize,
     in_cdata: bool,
 }
@@ -40,12 +40,12 @@ impl Mark {
                 ))
             })
         };
-        // Alone first, so that an error shows the user's own text.
+        // The pattern is first compiled alone, so that an error shows the user's own text.
         compile(pattern)?;
         compile(&format!(r"CDATA\[|(?:{pattern})")).map(Self::Pattern)
     }
 
-    /// The next mark in `data`, of which there is no more to come if it `is_whole`.
+    /// Finds the next mark in `data`. `is_whole` says that no more data will follow.
     pub fn find(&self, data: &[u8], is_whole: bool, search: &mut Search) -> Option<Range<usize>> {
         let (found, undecided) = match self {
             Self::Literal(finder) => {

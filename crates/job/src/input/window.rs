@@ -12,7 +12,7 @@ use super::{InputFormat, Piece, ReadContext};
 /// How far a read goes past the piece's end, in the hope of finishing its last record.
 const OVERSHOOT: usize = 4096;
 
-/// One reused buffer. It starts no larger than the piece, and outgrows the context's
+/// A buffer that slides over the contents. It starts no larger than the piece, and outgrows the context's
 /// `buffer_len` only for a record that does.
 pub(super) struct Window {
     contents: Contents,
@@ -75,7 +75,7 @@ impl Window {
         self.exhausted
     }
 
-    /// Consumes `len` bytes. The result finds them in [`Self::bytes`] until the next fill.
+    /// Consumes `len` bytes. [`Self::bytes`] gives them for the returned range until the next fill.
     #[inline]
     pub fn take(&mut self, len: usize) -> Range<usize> {
         let start = self.unread.start;

@@ -10,7 +10,7 @@ use overhand_shuffle::{Disk, Error, FileWriter, Result, Sink};
 use super::OutputFormat;
 use crate::Task;
 
-/// Small enough to stay in the core's cache between being filled and being written.
+/// The buffer of rows is small enough to stay in the core's cache between being filled and being written.
 pub(super) const BUFFER_LEN: usize = 256 << 10;
 
 const MAX_WRITE: usize = 1 << 20;
@@ -21,7 +21,7 @@ type Create = Box<dyn Fn(&Path) -> Result<FileWriter> + Send + Sync>;
 /// What a part file came to hold.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Written {
-    /// `None` if no file was made.
+    /// The file's path, or `None` if no file was made.
     pub path: Option<PathBuf>,
     pub records: u64,
     /// The size of the file.
@@ -37,7 +37,7 @@ pub struct PartWriter {
     threads: usize,
     /// Rows that are not written yet.
     rows: Vec<u8>,
-    /// Made when there is something to write.
+    /// The open file, which is made when there is something to write.
     stream: Option<Stream>,
     records: u64,
 }
@@ -53,7 +53,7 @@ impl PartWriter {
         Self { format, create, path, lazy, threads: 1, rows: Vec::new(), stream: None, records: 0 }
     }
 
-    /// Lets it compress rows on this many threads. The bytes stay the same.
+    /// Lets the writer compress rows on this many threads. The bytes stay the same.
     pub fn with_threads(self, threads: usize) -> Self {
         Self { threads, ..self }
     }

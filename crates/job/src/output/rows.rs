@@ -11,7 +11,7 @@ use crate::{Settings, keys};
 pub trait RowFormat: Send + Sync {
     fn append(&self, key: &[u8], value: &[u8], out: &mut Vec<u8>);
 
-    /// The same bytes, in pieces that need not be copies. It is for records of many megabytes.
+    /// The bytes of [`Self::append`] in borrowed pieces, so that a very long record is not copied.
     fn pieces<'a>(&'a self, key: &'a [u8], value: &'a [u8]) -> Vec<Cow<'a, [u8]>> {
         let mut row = Vec::new();
         self.append(key, value, &mut row);
@@ -43,7 +43,7 @@ impl RowFormat for TextRows {
             (key_type, value_type) => {
                 append_text(key_type, key, out);
                 match self.separator[..] {
-                    // Spares a call of memcpy.
+                    // A separator of one byte needs no call of memcpy.
                     [byte] => out.push(byte),
                     _ => out.extend_from_slice(&self.separator),
                 }

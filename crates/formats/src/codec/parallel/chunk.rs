@@ -57,6 +57,7 @@ fn longest_output(len: usize) -> usize {
     len + len.min(1 << 20) / 8 + 1024
 }
 
+/// A codec's state. Each variant's comment says what it makes of a chunk.
 pub(super) enum ChunkCompressor {
     /// Raw deflate blocks that end on a byte.
     Deflate(flate2::Compress),

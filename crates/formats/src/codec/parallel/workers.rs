@@ -12,7 +12,7 @@ pub(super) struct Workers {
     codec: FileCodec,
     /// The most chunks that may be in flight. Each has a worker to itself.
     limit: usize,
-    /// With their chunks, oldest first.
+    /// The workers that hold a chunk, oldest first.
     busy: VecDeque<Worker>,
     idle: Option<Worker>,
 }
@@ -29,7 +29,7 @@ enum Worker {
 struct WorkerThread {
     to_thread: Sender<Chunk>,
     from_thread: Receiver<io::Result<Chunk>>,
-    /// Declared last, so that the thread has lost its channels when it is waited for.
+    /// This field is dropped last, so that the thread has lost its channels when it is waited for.
     _handle: JoinOnDrop,
 }
 

@@ -8,13 +8,13 @@ use crate::{Decoder, invalid};
 
 const BUFFER_LEN: usize = 64 << 10;
 
-pub(super) struct Source<R> {
+pub(super) struct FileBytes<R> {
     file: BufReader<R>,
     position: u64,
     len: u64,
 }
 
-impl<R: Read + Seek> Source<R> {
+impl<R: Read + Seek> FileBytes<R> {
     pub(super) fn new(mut file: R) -> io::Result<Self> {
         let len = file.seek(SeekFrom::End(0))?;
         file.rewind()?;
@@ -61,7 +61,7 @@ impl<R: Read + Seek> Source<R> {
     }
 }
 
-impl<R: Read> Read for Source<R> {
+impl<R: Read> Read for FileBytes<R> {
     #[inline]
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let len = self.file.read(out)?;
@@ -78,19 +78,19 @@ impl<R: Read> Read for Source<R> {
 }
 
 /// Decompresses the many small streams of one file with one decoder.
-pub(super) struct Unpacker(pub(super) Decoder<io::Cursor<Vec<u8>>>);
+pub(super) struct StreamDecoder(pub(super) Decoder<io::Cursor<Vec<u8>>>);
 
-impl Unpacker {
-    /// Replaces `out` with the plain bytes of `packed`, of which there may be `limit`.
-    pub(super) fn unpack(
+impl StreamDecoder {
+    /// Replaces `out` with the plain bytes of `compressed`, of which there may be `limit`.
+    pub(super) fn decode(
         &mut self,
-        packed: &[u8],
+        compressed: &[u8],
         limit: usize,
         out: &mut Vec<u8>,
     ) -> io::Result<()> {
         let input = self.0.get_mut();
         input.set_position(0);
-        packed.clone_into(input.get_mut());
+        compressed.clone_into(input.get_mut());
         out.clear();
         self.0.by_ref().take((limit as u64).saturating_add(1)).read_to_end(out)?;
         if out.len() > limit { Err(too_large(limit)) } else { Ok(()) }
