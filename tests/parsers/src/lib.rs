@@ -25,6 +25,7 @@ macro_rules! targets {
 targets![
     formats::block_codecs,
     formats::bzip2_split,
+    formats::file_codecs,
     formats::ifile,
     formats::index,
     formats::seqfile,

@@ -6,6 +6,7 @@ use std::sync::Mutex;
 
 use fastrand::Rng;
 use overhand_formats::Codec;
+use overhand_formats::codec::{FileCodec, ParallelEncoder};
 use overhand_parsers::TARGETS;
 use peak_alloc::PeakAlloc;
 
@@ -88,5 +89,22 @@ fn codecs_stay_within_the_memory_that_they_state() {
             io::copy(&mut codec.decoder(&packed[..]).unwrap(), &mut io::sink()).unwrap();
         });
         assert!(peak <= codec.decoder_memory(), "the {codec:?} decoder took {peak}");
+    }
+}
+
+/// zstd and xz allocate their state in C, so only their buffers are counted here.
+#[test]
+fn the_parallel_encoder_stays_within_the_memory_that_it_states() {
+    let _alone = ALONE.lock();
+    let mut noise = vec![0; 1 << 20];
+    Rng::with_seed(14).fill(&mut noise);
+    for codec in FileCodec::ALL.into_iter().filter(|&codec| codec != FileCodec::Xz) {
+        let peak = peak_of(|| {
+            let mut encoder = ParallelEncoder::new(codec, io::sink(), 2);
+            let mebibytes = if codec == Codec::Zstd.into() { 13 } else { 3 };
+            (0..mebibytes).for_each(|_| encoder.write_all(&noise).unwrap());
+            encoder.finish().unwrap();
+        });
+        assert!(peak <= 2 * ParallelEncoder::memory_per_thread(codec), "{codec:?} took {peak}");
     }
 }

@@ -1,5 +1,6 @@
 pub mod block_codecs;
 pub mod bzip2_split;
+pub mod file_codecs;
 pub mod ifile;
 pub mod index;
 pub mod seqfile;
