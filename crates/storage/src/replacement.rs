@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use rustix::fs::{Access, AtFlags, CWD, accessat};
+
 use crate::host::THIS_HOST;
 use crate::local::LocalFile;
 use crate::uri::is_remote;
@@ -72,21 +74,22 @@ impl Replacement {
         if is_remote(target) {
             return Self::begin_remote(disk, target);
         }
-        // Renaming would succeed over a file that the user may not write to, so it is opened first.
-        let existing = match File::options().append(true).open(target) {
-            Ok(file) => Some((file.metadata()?, file)),
+        let old = match target.metadata() {
+            Ok(old) => Some(old),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
             Err(cause) => return Err(cause),
         };
-        let (old, destination) = match (existing, follow_links(target)) {
-            (Some((old, _)), Some(destination)) if old.is_file() => (Some(old), destination),
-            (None, Some(destination)) => (None, destination),
-            (Some((_, file)), _) => {
-                let out = FileWriter::new(Box::new(LocalFile::existing(file)), target);
-                return Ok(Self { out, target: target.to_owned(), draft: None });
-            }
-            (None, None) => return Err(io::ErrorKind::NotFound.into()),
+        let is_replaceable = old.as_ref().is_none_or(Metadata::is_file);
+        let Some(destination) = follow_links(target).filter(|_| is_replaceable) else {
+            let file = File::options().append(true).open(target)?;
+            let out = FileWriter::new(Box::new(LocalFile::existing(file)), target);
+            return Ok(Self { out, target: target.to_owned(), draft: None });
         };
+        if old.is_some() {
+            // Renaming would succeed over a file that the user may not write to. Opening it to find
+            // out would tell those who watch it that it has been written.
+            accessat(CWD, target, Access::WRITE_OK, AtFlags::EACCESS)?;
+        }
         let path = draft_beside(&destination);
         clear_dead_drafts(&path, &draft_prefix());
         let files = disk.files(&path)?;
