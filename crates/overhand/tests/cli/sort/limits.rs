@@ -2,6 +2,18 @@
 
 use super::*;
 
+/// Runs a sort with a budget of 32 MiB, which it must keep.
+#[track_caller]
+fn within_budget(sandbox: &Sandbox, arguments: &[&str]) {
+    // A child's peak starts from its parent's, so that parent must be a small one.
+    let measure = "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]); \
+                   print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)";
+    let mut command = sandbox.command("python3");
+    command.args(["-c", measure, BINARY, "sort", "-S32M", "--parallel=64", "-T."]);
+    let kibibytes: u32 = Ran::of(command.args(arguments)).ok().stdout.trim().parse().unwrap();
+    assert!(kibibytes <= (32 << 10) * 11 / 10 + (16 << 10), "{kibibytes} KiB for {arguments:?}");
+}
+
 #[test]
 fn a_line_may_be_longer_than_the_budget_but_not_endless() {
     let (sandbox, long) = (Sandbox::new(), "b".repeat(3 << 20));
@@ -20,18 +32,19 @@ fn long_lines_among_short_ones_stay_within_the_budget() {
     let long = |key| format!("{key}\t{}\n", "v".repeat(16 << 20));
     let input = [long(5), short, long(3), long(4)].concat();
     sandbox.write("in", &input);
-    // A child's peak starts from its parent's, so that parent must be a small one.
-    let measure = "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]); \
-                   print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)";
     for flags in ["-u", "-k1,1n", "-sk1,1"] {
-        let mut command = sandbox.command("python3");
-        command.args(["-c", measure, BINARY, "sort", "-S32M", "--parallel=64", "-T.", "-oout"]);
-        let kibibytes: u32 =
-            Ran::of(command.args([flags, "in"])).ok().stdout.trim().parse().unwrap();
-        assert!(kibibytes <= (32 << 10) * 11 / 10 + (16 << 10), "{kibibytes} KiB for {flags}");
+        within_budget(&sandbox, &[flags, "-oout", "in"]);
         assert_eq!(sandbox.path("out").metadata().unwrap().len(), input.len() as u64);
-        sandbox.overhand(&["sort", "-c", flags, "out"]).ok();
+        within_budget(&sandbox, &["-c", flags, "out"]);
     }
+}
+
+#[test]
+fn a_merge_takes_fewer_files_at_once_if_their_lines_are_long() {
+    let (sandbox, long) = (Sandbox::new(), format!("b{}\n", "v".repeat(12 << 20)));
+    sandbox.write("in", format!("a\n{long}c\n"));
+    within_budget(&sandbox, &["-m", "-oout", "in", "in", "in", "in", "in"]);
+    assert!(sandbox.read("out") == ["a\n", &long, "c\n"].map(|line| line.repeat(5)).concat());
 }
 
 #[test]

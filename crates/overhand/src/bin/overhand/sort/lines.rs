@@ -37,6 +37,8 @@ struct Line {
 
 impl<'a> Lines<'a> {
     pub fn new(input: Input<'a>, order: &'a Order, buffering: Buffering) -> Self {
+        // The memory of a long line must go back to the system once the line has passed.
+        overhand_job::allocator::return_large_blocks();
         let (current, previous) = Default::default();
         let (input, buffer) = (Some(input), Vec::new());
         Self { input, order, buffering, buffer, unread: 0..0, current, previous }

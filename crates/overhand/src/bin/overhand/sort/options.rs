@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use overhand::Budget;
+use overhand_job::machine;
 
 use super::encoding::{Kind, Seed};
 use super::flags::Flag;
@@ -152,7 +153,8 @@ impl Options {
 
     pub fn threads(&self) -> usize {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        self.parallel.unwrap_or_else(cores).min(MAX_THREADS)
+        // Each reader has a second thread, which spills.
+        machine::workers_that_fit(self.parallel.unwrap_or_else(cores).min(MAX_THREADS), 2)
     }
 
     pub fn compresses_scratch(&self) -> bool {

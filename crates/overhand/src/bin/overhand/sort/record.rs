@@ -19,7 +19,7 @@ use super::encoding::Encoding;
 use super::field::Extent;
 use super::order::{Key, KeyBuffer, Order, Ties};
 
-pub const POSITION_LEN: usize = 6;
+const POSITION_LEN: usize = 6;
 /// A 1 in each byte of a word.
 const ONES: u64 = u64::MAX / 0xff;
 

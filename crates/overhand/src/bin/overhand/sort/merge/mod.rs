@@ -1,11 +1,12 @@
 //! `-m`: merging files that are sorted already, in passes if there are too many for one.
 
+mod probe;
 mod tournament;
 mod writer;
 
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::io::{self, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use overhand_formats::Codec;
@@ -25,10 +26,13 @@ const SCRATCH_DECODER_MEMORY: usize = 1 << 20;
 /// For a scratch folder's lock, the file that a pass writes, and a file that is reopened.
 const RESERVED_DESCRIPTORS: usize = 4;
 
-enum SortedFile<'a> {
-    Given(&'a Path, &'a Metadata),
-    /// The result of an earlier pass.
-    Merged(ScratchFile, Box<Metadata>),
+struct SortedFile {
+    path: PathBuf,
+    metadata: Metadata,
+    /// About the length of its longest line, if that is known to be long.
+    long_line: usize,
+    /// Keeps the result of an earlier pass. `None` for one of the inputs.
+    scratch: Option<ScratchFile>,
 }
 
 pub struct Merger<'a> {
@@ -50,15 +54,7 @@ impl<'a> Merger<'a> {
         scratch_folders: Vec<PathBuf>,
         out: &mut (impl Write + Send),
     ) -> Result<()> {
-        // Two readers of standard input would each get parts of lines.
-        let mut has_stdin = false;
-        let paths = self.options.inputs.iter().zip(inputs);
-        let mut files: Vec<_> = paths
-            .filter(|(path, _)| {
-                path.as_os_str() != STDIN || !std::mem::replace(&mut has_stdin, true)
-            })
-            .map(|(path, metadata)| SortedFile::Given(path, metadata))
-            .collect();
+        let mut files = self.survey(inputs)?;
         if files.len() > self.width(&files) {
             let folders = &self.options.scratch;
             ensure!(
@@ -74,7 +70,27 @@ impl<'a> Merger<'a> {
         self.pass(&files, out)
     }
 
-    /// How many of `files` one pass can take.
+    fn survey(&self, inputs: &[Metadata]) -> Result<Vec<SortedFile>> {
+        // What the probes miss in all the files together is a small part of the budget.
+        let stride = (self.options.memory() / 16 / inputs.len()).max(MAX_READ_LEN) as u64;
+        let (mut files, mut has_stdin) = (Vec::new(), false);
+        for (path, metadata) in self.options.inputs.iter().cloned().zip(inputs.iter().cloned()) {
+            // Two readers of standard input would each get parts of lines.
+            if path.as_os_str() == STDIN && std::mem::replace(&mut has_stdin, true) {
+                continue;
+            }
+            let mut file = SortedFile { path, metadata, long_line: 0, scratch: None };
+            if !file.is_stream() {
+                let (path, len) = (&file.path, file.metadata.len());
+                let longest = probe::longest_line(path, len, self.order.terminator, stride);
+                file.long_line = longest.with_context(|| input::cannot_read(path))?;
+            }
+            files.push(file);
+        }
+        Ok(files)
+    }
+
+    /// How many of `files` one pass can take, whichever they are.
     fn width(&self, files: &[SortedFile]) -> usize {
         let decoder = match input::decoder_memory(self.options, files.len()) {
             Some(memory) => memory,
@@ -85,18 +101,27 @@ impl<'a> Merger<'a> {
             }
             None => 0,
         };
-        let by_memory = self.options.memory() / (2 * MIN_READ_LEN + decoder);
+        // -u keeps the previous line too, and a line's keys may be as long as it is.
+        let copies =
+            [self.options.unique, !self.order.keys.is_empty()].map(|it| 1 + usize::from(it));
+        let need =
+            |file: &SortedFile| 2 * MIN_READ_LEN + decoder + copies[0] * copies[1] * file.long_line;
+        let mut needs: Vec<_> = files.iter().map(need).collect();
+        needs.sort_unstable();
+        let take =
+            |left: &mut usize, need: &usize| left.checked_sub(*need).map(|rest| *left = rest);
+        let by_memory = needs.iter().rev().scan(self.options.memory(), take).count();
         let streams = files.iter().filter(|file| file.is_stream()).count();
         let by_descriptors = if streams > self.descriptors { self.descriptors } else { usize::MAX };
         self.options.batch_size.unwrap_or(usize::MAX).min(by_memory).min(by_descriptors).max(2)
     }
 
     /// Only neighbours are merged, so that equal lines stay in the order of their files.
-    fn merge_neighbours<'f>(
+    fn merge_neighbours(
         &self,
-        mut files: Vec<SortedFile<'f>>,
+        mut files: Vec<SortedFile>,
         scratch: &Scratch,
-    ) -> Result<Vec<SortedFile<'f>>> {
+    ) -> Result<Vec<SortedFile>> {
         let (width, mut merged) = (self.width(&files), Vec::new());
         while files.len() > 1 && merged.len() + files.len() > width {
             let excess = merged.len() + files.len() - width;
@@ -110,8 +135,12 @@ impl<'a> Merger<'a> {
                 self.pass(&batch, &mut out)?;
             }
             let file = out.0.finish()?;
-            let metadata = input::metadata(file.path())?;
-            merged.push(SortedFile::Merged(file, metadata.into()));
+            merged.push(SortedFile {
+                path: file.path().to_owned(),
+                metadata: input::metadata(file.path())?,
+                long_line: batch.iter().map(|file| file.long_line).max().unwrap_or(0),
+                scratch: Some(file),
+            });
         }
         merged.append(&mut files);
         Ok(merged)
@@ -134,13 +163,10 @@ impl<'a> Merger<'a> {
     }
 
     fn open<'f>(&self, file: &'f SortedFile, stays_open: bool, count: usize) -> Result<Input<'f>> {
-        let (path, metadata) = match file {
-            SortedFile::Given(path, metadata) => (*path, *metadata),
-            SortedFile::Merged(file, metadata) => (file.path(), &**metadata),
-        };
+        let SortedFile { path, metadata, .. } = file;
         let failed = || input::cannot_read(path);
         let source: Box<dyn io::Read + Send> = match stays_open {
-            true => Box::<File>::new(input::open_file(path).with_context(failed)?),
+            true => Box::new(input::open_file(path).with_context(failed)?),
             false => Box::new(ReopenedFile::new(path, metadata)),
         };
         if file.is_given() {
@@ -153,14 +179,14 @@ impl<'a> Merger<'a> {
     }
 }
 
-impl SortedFile<'_> {
+impl SortedFile {
     fn is_given(&self) -> bool {
-        matches!(self, Self::Given(..))
+        self.scratch.is_none()
     }
 
     /// Whether it must stay open to keep its place.
     fn is_stream(&self) -> bool {
-        matches!(self, Self::Given(path, metadata) if !metadata.is_file() || path.as_os_str() == STDIN)
+        !self.metadata.is_file() || self.path.as_os_str() == STDIN
     }
 }
 
