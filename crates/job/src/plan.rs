@@ -39,7 +39,7 @@ impl Plan {
         for warning in job.settings.validate()? {
             control.warn(&warning, &warning);
         }
-        let context = read_context(control, Shares::record_max(&job.settings));
+        let context = ReadContext::for_planning(&job.settings, control);
         let mut splits = Splits::default();
         for (number, input) in job.inputs.iter().enumerate() {
             let files = input::list(&input.paths, &job.settings, &control.disk)?;
@@ -93,6 +93,14 @@ impl Plan {
             [only] => describe(only),
             [first, rest @ ..] => format!("{}, and {} more", describe(first), rest.len()),
         }
+    }
+}
+
+impl ReadContext {
+    /// For reading before any task runs, when the whole budget is free.
+    pub fn for_planning(settings: &Settings, control: &Control) -> Self {
+        let context = read_context(control, Shares::record_max(settings));
+        Self { reserve_max: Shares::total(settings), ..context }
     }
 }
 

@@ -46,7 +46,7 @@ pub(crate) fn keys(job: &Job, plan: Arc<Plan>, control: &Control) -> Result<Vec<
             (windows, quota)
         };
         site.guarded(&task, || {
-            let context = site.read_context(&task);
+            let context = task.read_context();
             windows.reverse();
             let current = format.open(&windows.pop().expect("there is always one"), &context)?;
             let mut reader = Windows {

@@ -82,7 +82,7 @@ impl Shares {
         let asked_slot = asked_total.map_or(0, |total| fetch_need(settings, total));
         let asked_slot = asked_slot.max(asked_ring.unwrap_or(0));
         let buffers = TASK_BUFFERS
-            + reader_and_codecs(plan, in_place)
+            + reader_and_codecs(job, plan, in_place)
             + job.output.format.writer_memory()
             + lists_of_one_task(plan, in_place);
 
@@ -161,7 +161,7 @@ impl Shares {
         settings.value(&keys::RECORD_MAX).unwrap_or_else(chosen).min(Shuffle::MAX_RECORD)
     }
 
-    fn total(settings: &Settings) -> usize {
+    pub(crate) fn total(settings: &Settings) -> usize {
         settings.value(&keys::MEMORY).unwrap_or_else(machine::memory) as usize
     }
 
@@ -337,9 +337,14 @@ pub fn map_output_codec(settings: &Settings) -> Option<Codec> {
 }
 
 /// For one task's reader of input, and the codecs that it needs however small its merges are.
-fn reader_and_codecs(plan: &Plan, in_place: bool) -> usize {
+fn reader_and_codecs(job: &Job, plan: &Plan, in_place: bool) -> usize {
     let context = ReadContext::default();
-    let reader = plan.splits.iter().map(|split| context.reader_memory(&split)).max().unwrap_or(0);
+    let reader = plan
+        .splits
+        .iter()
+        .map(|split| job.inputs[split.input].format.reader_memory(&split, &context))
+        .max()
+        .unwrap_or(0);
     // A reducer that fetches runs two mergers to disk and a fetcher at once.
     let (encoders, decoders) = if in_place { (1, 1) } else { (2, 3) };
     let codecs = |codec: Codec| {

@@ -23,6 +23,22 @@ pub enum FieldKind {
     Date(Option<String>),
 }
 
+impl FieldSpec {
+    /// Reads a join's `LEFT[=RIGHT]`, whose options hold for both sides.
+    pub fn parse_pair(text: &str) -> Result<[Self; 2], String> {
+        let both: Self = text.parse()?;
+        let (left, right) = both.name.split_once('=').unwrap_or((&both.name, &both.name));
+        let (left, right): (Self, Self) =
+            (left.parse()?, Self { name: right.into(), ..both.clone() });
+        if right.name.is_empty() {
+            return Err("a field needs a name".to_owned());
+        } else if left.kind != FieldKind::Own && left.kind != right.kind || left.descending {
+            return Err("options come last, and hold for both sides, as in user=id:num".to_owned());
+        }
+        Ok([Self { name: left.name, ..right.clone() }, right])
+    }
+}
+
 impl FromStr for FieldSpec {
     type Err = String;
 

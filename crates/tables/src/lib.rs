@@ -4,9 +4,11 @@
 //!
 //! Programs should use the `overhand` crate: this one's API may change in any release.
 
+pub mod command;
 pub mod csv;
 mod field;
 mod format;
+mod job;
 mod json;
 mod json_input;
 mod json_text;
@@ -23,6 +25,7 @@ pub use self::parquet::ParquetTable;
 pub use csv::CsvTable;
 pub use field::{FieldKind, FieldSpec};
 pub use format::Format;
+pub use job::job;
 pub use json::JsonTable;
 pub use json_input::JsonInput;
 pub use key::{KeyField, Notation, Value};

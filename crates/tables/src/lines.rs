@@ -17,7 +17,7 @@ impl Table for LineTable {
         if !options.fields.is_empty() {
             return Err(no_fields());
         }
-        Ok(Self { has_bom: TextStream::open(&Piece::whole(&files[0]), context)?.had_bom })
+        Ok(Self { has_bom: TextStream::probe(&Piece::whole(&files[0]), context)?.had_bom })
     }
 
     fn pieces(&self, file: &InputFile, size: u64, context: &ReadContext) -> Result<Vec<Piece>> {

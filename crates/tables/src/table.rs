@@ -4,10 +4,10 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use overhand_job::input::{InputFile, Piece, ReadContext};
-use overhand_storage::Result;
+use overhand_storage::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{FieldSpec, Format, Notation};
+use crate::{FieldSpec, Format, KeyField, Notation};
 
 /// What the user has said about one input.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +40,25 @@ impl ReadOptions {
             no_quotes: false,
             allow_missing: false,
         }
+    }
+
+    /// Refuses options that would be ignored, or fail only once the job has begun.
+    pub fn check(&self) -> Result<()> {
+        let is_csv = matches!(self.format, Format::Csv | Format::Tsv);
+        if !is_csv && (self.delimiter.is_some() || self.no_header || self.no_quotes) {
+            return Err(Error::invalid(format!(
+                "--delimiter, --no-header and --no-quotes are for CSV, but the input is read as {}; \
+                 see --format",
+                self.format
+            )));
+        }
+        let point = if self.notation.decimal_comma { ',' } else { '.' };
+        if self.notation.thousands == Some(point) {
+            return Err(Error::invalid(format!(
+                "\"{point}\" cannot both group digits and mark decimals"
+            )));
+        }
+        self.fields.iter().try_for_each(|field| KeyField::new(field, &self.notation).map(drop))
     }
 }
 
@@ -111,6 +130,15 @@ pub enum Layout {
     Encoded(Arc<dyn Encoding>),
 }
 
+impl Layout {
+    pub(crate) fn without_header(self) -> Self {
+        match self {
+            Self::Text { .. } => Self::Text { header: Vec::new() },
+            encoded => encoded,
+        }
+    }
+}
+
 /// A format whose files are more than their records back to back.
 pub trait Encoding: Send + Sync {
     /// Begins one file.
@@ -130,7 +158,7 @@ pub struct WriterResources {
     pub threads: usize,
 }
 
-/// An unbuffered file, behind the output's codec if it has one. Its errors name it.
+/// A buffered file, behind the output's codec if it has one. Its errors name it.
 pub trait OutputStream: Write + Send {
     fn finish(self: Box<Self>) -> io::Result<()>;
 }

@@ -66,6 +66,11 @@ pub trait InputFormat: Send + Sync {
         false
     }
 
+    /// About the most that a reader of `split` holds, besides its largest record.
+    fn reader_memory(&self, split: &Split, context: &ReadContext) -> usize {
+        context.reader_memory(split)
+    }
+
     fn open(&self, split: &Split, context: &ReadContext) -> Result<Box<dyn RecordReader>>;
 }
 

@@ -1,5 +1,6 @@
 //! Output: how records become a part file.
 
+mod custom;
 mod part;
 mod rows;
 
@@ -9,6 +10,7 @@ use overhand_formats::codec::{FileCodec, ParallelEncoder};
 use overhand_formats::seqfile::Compression;
 use overhand_formats::{Codec, Writable};
 
+pub use custom::{CustomOutput, CustomWriter};
 pub use part::{PartWriter, Written};
 pub use rows::{RawRows, RowFormat, TextRows};
 
@@ -28,6 +30,7 @@ pub enum OutputFormat {
         compression: Compression,
         block_size: usize,
     },
+    Custom(Arc<dyn CustomOutput>),
     /// No files. Records are only counted.
     Null,
 }
@@ -59,6 +62,7 @@ impl OutputFormat {
     pub fn row_format(&self) -> Option<&dyn RowFormat> {
         match self {
             Self::Rows { format, .. } => Some(&**format),
+            Self::Custom(custom) => Some(&**custom),
             Self::Sequence { .. } | Self::Null => None,
         }
     }
@@ -82,6 +86,7 @@ impl OutputFormat {
                 part::BUFFER_LEN + codec.encoder_memory() + 3 * block_size
             }
             Self::Sequence { compression, .. } => part::BUFFER_LEN + encoder(compression.codec()),
+            Self::Custom(ref custom) => 2 * part::BUFFER_LEN + custom.memory_per_thread(),
             Self::Null => 0,
         }
     }

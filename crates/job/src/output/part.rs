@@ -7,7 +7,7 @@ use overhand_formats::codec::ParallelEncoder;
 use overhand_formats::seqfile;
 use overhand_shuffle::{Disk, Error, FileWriter, Result, Sink};
 
-use super::OutputFormat;
+use super::{CustomWriter, OutputFormat};
 use crate::Task;
 
 /// The buffer of rows is small enough to stay in the core's cache between being filled and being written.
@@ -39,6 +39,7 @@ pub struct PartWriter {
     rows: Vec<u8>,
     /// The open file, which is made when there is something to write.
     stream: Option<Stream>,
+    custom: Option<Box<dyn CustomWriter>>,
     records: u64,
 }
 
@@ -50,7 +51,17 @@ impl PartWriter {
         path.as_mut_os_string().push(format.extension());
         let (format, disk) = (format.clone(), disk.clone());
         let create = Box::new(move |path: &Path| disk.create(path));
-        Self { format, create, path, lazy, threads: 1, rows: Vec::new(), stream: None, records: 0 }
+        Self {
+            format,
+            create,
+            path,
+            lazy,
+            threads: 1,
+            rows: Vec::new(),
+            stream: None,
+            custom: None,
+            records: 0,
+        }
     }
 
     /// Lets the writer compress rows on this many threads. The bytes stay the same.
@@ -62,6 +73,11 @@ impl PartWriter {
     pub(crate) fn for_task(self, task: Task) -> Self {
         let create = move |path: &Path| task.create_output(path.file_name().unwrap_or_default());
         Self { create: Box::new(create), ..self }
+    }
+
+    /// Hands the rows of an [`OutputFormat::Custom`] to its own writer.
+    pub(crate) fn with_custom(self, writer: Box<dyn CustomWriter>) -> Self {
+        Self { custom: Some(writer), ..self }
     }
 
     /// Writes rows that the format's [`RowFormat`](super::RowFormat) has made elsewhere. Give their
@@ -86,6 +102,13 @@ impl PartWriter {
 
     pub fn finish(mut self) -> Result<Written> {
         self.flush_rows()?;
+        if let Some(writer) = self.custom {
+            return writer.finish().map(|()| Written {
+                path: None,
+                records: self.records,
+                bytes: 0,
+            });
+        }
         let wants_file =
             !matches!(self.format, OutputFormat::Null) && (!self.lazy || self.records > 0);
         let stream = match self.stream.take() {
@@ -117,6 +140,9 @@ impl PartWriter {
     }
 
     fn write_through(&mut self, rows: &[u8]) -> Result<()> {
+        if let Some(writer) = &mut self.custom {
+            return writer.write_rows(rows);
+        }
         let result = match self.stream(&[])? {
             Stream::Plain(file) => file.write_all(rows),
             Stream::Compressed(encoder) => encoder.write_all(rows),
@@ -153,6 +179,7 @@ impl PartWriter {
                     .map(|writer| Stream::Sequence(writer.with_block_size(block_size).into()))
             }
             OutputFormat::Rows { codec: None, .. } | OutputFormat::Null => Ok(Stream::Plain(file)),
+            OutputFormat::Custom(_) => unreachable!("it has a writer of its own"),
         };
         stream.map_err(|cause| self.error(cause))
     }
@@ -167,10 +194,16 @@ impl Sink for PartWriter {
     fn emit(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         self.records += 1;
         match &self.format {
-            OutputFormat::Rows { .. } if key.len() + value.len() > BUFFER_LEN => {
+            OutputFormat::Rows { .. } | OutputFormat::Custom(_)
+                if key.len() + value.len() > BUFFER_LEN =>
+            {
                 self.write_long_row(key, value)
             }
             OutputFormat::Rows { format, .. } => {
+                format.append(key, value, &mut self.rows);
+                if self.rows.len() >= BUFFER_LEN { self.flush_rows() } else { Ok(()) }
+            }
+            OutputFormat::Custom(format) => {
                 format.append(key, value, &mut self.rows);
                 if self.rows.len() >= BUFFER_LEN { self.flush_rows() } else { Ok(()) }
             }

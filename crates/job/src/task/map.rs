@@ -73,29 +73,11 @@ impl Site<'_> {
         let split = task.split().expect("the task is a map");
         let input = &self.job.inputs[split.input];
         task.progress().set(0, split.bytes());
-        let mut reader = input.format.open(split, &self.read_context(task))?;
+        let mut reader = input.format.open(split, &task.read_context())?;
         input.mapper.map(task, &mut *reader, out)?;
         task.count(Counter::MapInputRecords, reader.records_read());
         task.count(Counter::BytesRead, reader.bytes_read());
         Ok(())
-    }
-
-    /// What a reader of the task's split needs from the task.
-    pub fn read_context(&self, task: &Task) -> ReadContext {
-        let (cancel, progress) = (task.cancel().clone(), task.progress().clone());
-        let progress = Arc::new(move |bytes| {
-            progress.add(bytes);
-            cancel.check()
-        });
-        let (for_records, for_decoder) = (task.clone(), task.clone());
-        ReadContext {
-            progress,
-            make_room: Arc::new(move |len| for_records.make_room(len)),
-            reserve: Arc::new(move |bytes| for_decoder.reserve(bytes)),
-            reserve_max: self.shares().max_reserve(),
-            scratch: Some(self.scratch().clone()),
-            ..read_context(self.control(), self.shares().record_max)
-        }
     }
 
     fn sort(
@@ -158,6 +140,26 @@ impl Site<'_> {
             index_cache_limit: settings.or_default(&keys::INDEX_CACHE_LIMIT),
             index_budget: Some(self.cached_indexes.clone()),
             spill_limit: settings.or_default(&keys::SPILL_FILES_LIMIT).try_into().ok(),
+        }
+    }
+}
+
+impl Task {
+    /// What a reader that works for this task needs from it.
+    pub fn read_context(&self) -> ReadContext {
+        let (cancel, progress) = (self.cancel().clone(), self.progress().clone());
+        let progress = Arc::new(move |bytes| {
+            progress.add(bytes);
+            cancel.check()
+        });
+        let (for_records, for_decoder) = (self.clone(), self.clone());
+        ReadContext {
+            progress,
+            make_room: Arc::new(move |len| for_records.make_room(len)),
+            reserve: Arc::new(move |bytes| for_decoder.reserve(bytes)),
+            reserve_max: self.shares().max_reserve(),
+            scratch: Some(self.shared().scratch.clone()),
+            ..read_context(self.control(), self.shares().record_max)
         }
     }
 }

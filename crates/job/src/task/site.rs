@@ -12,7 +12,7 @@ use overhand_shuffle::{
 use super::admission::MemoryAdmission;
 use super::context::Shared;
 use crate::input::{SplitRule, local_path};
-use crate::output::{PartWriter, Written};
+use crate::output::{OutputFormat, PartWriter, Written};
 use crate::shares::map_output_codec;
 use crate::{
     Attempt, Control, Counter, Event, Job, Manifest, Partitioning, Plan, Reducer, Shares, Task,
@@ -169,6 +169,9 @@ impl<'a> Site<'a> {
         let mut part = PartWriter::new(&output.format, &self.control().disk, &path, output.lazy)
             .with_threads(threads)
             .for_task(task.clone());
+        if let OutputFormat::Custom(custom) = &output.format {
+            part = part.with_custom(custom.begin(task, threads)?);
+        }
         fill(&mut part)?;
         let written = part.finish()?;
         task.count(Counter::BytesWritten, written.bytes);

@@ -11,4 +11,5 @@ mod report;
 mod sandbox;
 mod sort;
 mod streaming;
+mod tables;
 mod yarn;

@@ -81,13 +81,13 @@ impl Bisection<'_> {
     }
 
     fn count(&self, split: &Split) -> Result<u64> {
-        let mut reader = self.format.open(split, &self.site.read_context(&self.task()?))?;
+        let mut reader = self.format.open(split, &self.task()?.read_context())?;
         while reader.next()?.is_some() {}
         Ok(reader.records_read())
     }
 
     fn open(&self, task: &Task, records: Range<u64>) -> Result<Truncated> {
-        let mut reader = self.format.open(&self.split(), &self.site.read_context(task))?;
+        let mut reader = self.format.open(&self.split(), &task.read_context())?;
         while reader.records_read() < records.start && reader.next()?.is_some() {}
         Ok(Truncated { reader, end: records.end })
     }

@@ -123,7 +123,7 @@ impl Replay {
         let site = self.site(&self.job)?;
         let task = self.task(&site)?;
         let split = task.split().expect("it is a map");
-        let mut reader = self.job.inputs[0].format.open(split, &site.read_context(&task))?;
+        let mut reader = self.job.inputs[0].format.open(split, &task.read_context())?;
         spool::write(&self.script, reader.types(), path, |file| {
             overhand_job::Identity.map(&task, &mut *reader, file)
         })

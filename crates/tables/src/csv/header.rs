@@ -36,7 +36,7 @@ impl Header {
         options: &ReadOptions,
         context: &ReadContext,
     ) -> Result<Option<Self>> {
-        let mut stream = TextStream::open(&Piece::whole(file), context)?;
+        let mut stream = TextStream::probe(&Piece::whole(file), context)?;
         let (head, line_end) = read_head(&mut stream)?;
         let delimiters = match (options.delimiter, options.format) {
             (Some(delimiter), _) => vec![delimiter],
@@ -54,7 +54,10 @@ impl Header {
         }
 
         let named: Vec<_> = options.fields.iter().map(|field| names::fold(&field.name)).collect();
-        let found = readings.iter().find_map(|it| Some((it, it.row_with(&named)?)));
+        let found = readings.iter().filter_map(|it| Some((it, it.row_with(&named)?)));
+        // A table of one column has a header under any delimiter, even one that its values hold.
+        let found =
+            found.min_by_key(|(reading, at)| reading.rows[*at].cells.len() != reading.width);
         let (reading, at) = match found {
             _ if options.no_header => (&readings[0], 0),
             Some(found) => found,
@@ -190,12 +193,18 @@ impl Reading {
     /// Where the header seems to be, with no names to go by. A title is much emptier than the table,
     /// or narrower and set off by an empty row.
     fn first_row_after_title(&self) -> usize {
-        let is_full =
-            |row: &HeadRow| row.cells.len() == self.width && 2 * row.filled() >= self.width;
-        let Some(first_full) = self.rows.iter().position(is_full) else { return 0 };
+        let is_set_off = |at: usize| self.rows.get(at).is_some_and(|row| row.follows_empty_row);
+        let is_full = |&at: &usize| {
+            let least = self.width + usize::from(is_set_off(at + 1));
+            // Excel takes a first line of `sep=,` as the name of the delimiter.
+            let row = &self.rows[at];
+            row.cells.len() == self.width && 2 * row.filled() >= least && row.cells[0] != "sep="
+        };
+        let Some(first_full) = (0..self.rows.len()).find(is_full) else { return 0 };
         let is_slight = |row: &HeadRow| row.filled() == 1 || 2 * row.filled() <= self.width;
-        let is_title = self.rows[first_full].follows_empty_row
-            || self.rows[..first_full].iter().all(is_slight);
+        let has_records = first_full + 1 < self.rows.len();
+        let is_title =
+            is_set_off(first_full) || has_records && self.rows[..first_full].iter().all(is_slight);
         if is_title { first_full } else { 0 }
     }
 }

@@ -34,7 +34,7 @@ impl Survey {
         let mut missing: Vec<_> = options.fields.iter().map(|field| field.name.as_str()).collect();
         let depth = missing.iter().map(|name| name.split('.').count()).max().unwrap_or(0).max(2);
         for file in files {
-            let mut text = TextStream::open(&Piece::whole(file), context)?;
+            let mut text = TextStream::probe(&Piece::whole(file), context)?;
             while let Some(len) = text.peek_line()? {
                 let is_in_sample = survey.records < SAMPLE_RECORDS && survey.len < SAMPLE_LEN;
                 if !is_in_sample && (missing.is_empty() || survey.len >= SEARCH_LEN) {

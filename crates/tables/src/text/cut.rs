@@ -17,7 +17,7 @@ pub(crate) fn cut(
 ) -> Result<Vec<Piece>> {
     let (mut pieces, mut start, len) = (Vec::new(), 0, file.stamp.len);
     let is_long = |start| len - start > size.saturating_add(size / 10);
-    if is_long(0) && TextStream::open(&Piece::whole(file), context)?.is_stored_as_is {
+    if is_long(0) && TextStream::probe(&Piece::whole(file), context)?.is_stored_as_is {
         while is_long(start)
             && let Some(end) = record_start(start, start + size.max(1))?.filter(|&end| end < len)
         {
@@ -36,7 +36,7 @@ pub(crate) fn next_line_start(
     line_end: u8,
     context: &ReadContext,
 ) -> Result<Option<u64>> {
-    let mut text = TextStream::open(&Piece::new(file, from, file.stamp.len - from), context)?;
+    let mut text = TextStream::probe(&Piece::new(file, from, file.stamp.len - from), context)?;
     while text.fill()? {
         match memchr::memchr(line_end, text.unread()) {
             Some(at) => return Ok(Some(text.offset() + at as u64 + 1)),

@@ -37,6 +37,15 @@ pub(crate) struct TextStream {
 impl TextStream {
     /// A piece that is less than its file must be of one that [is stored as is](Self::is_stored_as_is).
     pub fn open(piece: &Piece, context: &ReadContext) -> Result<Self> {
+        Self::open_expecting(piece, piece.len, context)
+    }
+
+    /// For a look at the piece's start, of which a remote store should fetch little ahead.
+    pub fn probe(piece: &Piece, context: &ReadContext) -> Result<Self> {
+        Self::open_expecting(piece, piece.len.min(FIRST_READ as u64), context)
+    }
+
+    fn open_expecting(piece: &Piece, len: u64, context: &ReadContext) -> Result<Self> {
         let mut stream = Self {
             source: Box::new(io::empty()),
             piece: piece.clone(),
@@ -48,13 +57,17 @@ impl TextStream {
             is_stored_as_is: true,
             had_bom: false,
         };
-        stream.open_source().map_err(|cause| stream.error(cause))?;
+        stream.open_source(len).map_err(|cause| stream.error(cause))?;
         Ok(stream)
     }
 
-    fn open_source(&mut self) -> io::Result<()> {
+    fn open_source(&mut self, expected_len: u64) -> io::Result<()> {
         let (piece, context) = (&self.piece, &self.context);
-        let file = context.disk.open(&piece.path, piece.start)?;
+        let file = piece.stamp.open(
+            &piece.path,
+            piece.start..piece.start + expected_len,
+            &context.disk,
+        )?;
         let file = MeteredFile { file, context: context.clone() }.take(piece.len);
         if piece.start > 0 {
             self.source = Box::new(file);

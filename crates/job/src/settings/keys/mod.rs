@@ -31,12 +31,13 @@ mod slurm;
 mod stand_in;
 mod stores;
 mod streaming;
+mod tables;
 mod typed;
 mod yarn;
 
 pub use self::{
     faults::*, input::*, job::*, map::*, network::*, output::*, reduce::*, slurm::*, stand_in::*,
-    stores::*, streaming::*, typed::*, yarn::*,
+    stores::*, streaming::*, tables::*, typed::*, yarn::*,
 };
 
 pub(super) const AREAS: &[Area] = &[
@@ -45,6 +46,7 @@ pub(super) const AREAS: &[Area] = &[
     output::AREA,
     streaming::AREA,
     typed::AREA,
+    tables::AREA,
     stand_in::AREA,
     map::AREA,
     reduce::AREA,

@@ -35,6 +35,13 @@ pub fn say(line: fmt::Arguments) {
     screen::write(&(cells.join("\t") + "\n"), &[]);
 }
 
+/// Like [`say`], for a line that `--quiet` leaves out.
+pub fn inform(line: fmt::Arguments) {
+    if !IS_QUIET.load(Relaxed) {
+        say(line);
+    }
+}
+
 /// Writes to stdout, whose reader is free to stop reading.
 pub fn print(text: impl AsRef<[u8]>) -> io::Result<()> {
     match io::stdout().write_all(text.as_ref()) {
@@ -64,19 +71,29 @@ pub fn run(job: &Job) -> Result<()> {
 /// The same, for a job that is yet to be built.
 pub fn build_and_run(settings: &Settings, build: Build) -> Result<()> {
     let (began, control) = (Instant::now(), control()?);
+    let outcome = with_progress(settings, control, |control| {
+        overhand_executor::build_and_run(settings, build, &recording(control))
+    })?;
     if IS_QUIET.load(Relaxed) {
-        overhand_executor::build_and_run(settings, build, &recording(control))?;
         return Ok(());
     }
-    let outcome = {
-        let watch = Watch::new(settings, began);
-        let control = recording(control.observed_by(watch.observer()));
-        overhand_executor::build_and_run(settings, build, &control)?
-    };
     let elapsed = began.elapsed();
     let notes = if elapsed >= WORTH_TUNING { finding_notes(&outcome) } else { String::new() };
     say(format_args!("{}\n{notes}{}", lines::closing(&outcome, elapsed), outcome.counters));
     Ok(())
+}
+
+/// Shows the progress of the job that `run` runs under the control that it is given.
+pub fn with_progress<T>(
+    settings: &Settings,
+    control: Control,
+    run: impl FnOnce(Control) -> T,
+) -> T {
+    if IS_QUIET.load(Relaxed) {
+        return run(control);
+    }
+    let watch = Watch::new(settings, Instant::now());
+    run(control.observed_by(watch.observer()))
 }
 
 fn finding_notes(outcome: &Outcome) -> String {

@@ -12,6 +12,7 @@ mod settings;
 mod signals;
 mod sort;
 mod streaming;
+mod tables;
 mod worker;
 
 use std::process::ExitCode;
@@ -24,6 +25,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 #[command(after_help = "Examples:
   overhand streaming -input logs -output counts -mapper 'cut -f 1' -reducer 'uniq -c'
   overhand report counts -o counts.html
+  overhand sort --by amount:num:desc sales.csv -o sorted.csv
   overhand sort -S 1G -o sorted.txt big.txt")]
 struct Arguments {
     /// Show no progress, summary or counters; only warnings and errors
@@ -38,6 +40,9 @@ enum Command {
     Streaming(streaming::Arguments),
     Example(example::Arguments),
     Sort(sort::Description),
+    Dedup(tables::Dedup),
+    Shuffle(tables::Shuffle),
+    Join(tables::Join),
     Report(report::Arguments),
     Replay(replay::Arguments),
     Inspect(inspect::Arguments),
@@ -64,7 +69,10 @@ fn run() -> anyhow::Result<ExitCode> {
         return hadoop::run(&link);
     }
     if let Some(arguments) = sort::arguments() {
-        return Ok(sort::run(&arguments));
+        return match tables::names_fields(&arguments) && !sort::is_link() {
+            true => tables::sort(&arguments),
+            false => Ok(sort::run(&arguments)),
+        };
     }
     let Arguments { quiet, command } = Arguments::parse();
     console::hush(quiet);
@@ -72,6 +80,9 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Streaming(arguments) => streaming::run(arguments),
         Command::Example(arguments) => example::run(arguments),
         Command::Sort(_) => anyhow::bail!("only -q may come before `sort`"),
+        Command::Dedup(arguments) => tables::dedup(arguments),
+        Command::Shuffle(arguments) => tables::shuffle(arguments),
+        Command::Join(arguments) => tables::join(arguments),
         Command::Report(arguments) => report::run(arguments),
         Command::Replay(arguments) => replay::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),

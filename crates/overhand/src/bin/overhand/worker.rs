@@ -13,6 +13,10 @@ pub fn run(worker: Worker) -> Result<ExitCode> {
         crate::example::program();
         unreachable!("a program that finds a worker does not return");
     }
+    if worker.plan().settings.is_set(&keys::TABLE_JOB) {
+        let job = overhand_tables::job(&worker.plan().settings)?;
+        return Ok(worker.run(&job).map(|()| ExitCode::SUCCESS)?);
+    }
     // The submitter has shown the warnings, and left what it found in the input in the settings.
     let job = overhand_streaming::job(&worker.plan().settings, &Disk::default(), &mut Vec::new())?;
     worker.run(&job)?;

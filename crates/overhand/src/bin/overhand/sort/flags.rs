@@ -85,7 +85,11 @@ impl clap::Args for Description {
                 "Examples:
   overhand sort -S 1G -o words.txt words.txt
   overhand sort -t , -k 3,3nr -k 1,1 sales.csv
-  overhand sort -m -k 1,1V -k 2,2n shard-*.bed",
+  overhand sort -m -k 1,1V -k 2,2n shard-*.bed
+
+With --by FIELD it sorts CSV, JSON Lines or Parquet by name, and has other options:
+  overhand sort --by day:date --by amount:num:desc sales.csv -o sorted.csv
+  overhand sort --by x --help",
             )
     }
 

@@ -1,0 +1,92 @@
+//! Choosing the formats of a command's input and output. Only names and options count.
+
+use std::path::Path;
+
+use overhand_formats::codec::FileCodec;
+use overhand_job::input::InputFile;
+use overhand_storage::{Error, Result};
+
+use super::{Request, Shards};
+use crate::Format;
+use crate::job::PartRules;
+
+/// The format of one input's `files`. A copy of a pipe has no name that could tell.
+pub(super) fn of_input(
+    files: &[InputFile],
+    request: &Request,
+    is_copy: impl Fn(&Path) -> bool,
+) -> Result<Option<Format>> {
+    if request.format.is_some() {
+        return Ok(request.format);
+    }
+    let mut named = files.iter().map(|file| file.path.as_path()).filter(|path| !is_copy(path));
+    let Some(first) = named.next() else { return Ok(None) };
+    let kind = |path| Format::from_path(path).map(family);
+    match named.find(|other| kind(other) != kind(first)) {
+        None => Ok(Format::from_path(first)),
+        Some(other) => Err(Error::invalid(format!(
+            "by their names, {} and {} have different formats; leave one out, or give --format",
+            first.display(),
+            other.display()
+        ))),
+    }
+}
+
+/// A format for each input, from those that [`of_input`] found.
+pub(super) fn settle(found: &[Option<Format>], request: &Request) -> Result<Vec<Format>> {
+    let has_fields = request.inputs.iter().any(|input| !input.fields.is_empty());
+    let fallback = found.iter().flatten().copied().next().or(asked_output(request));
+    let fallback = fallback.or((!has_fields).then_some(Format::Lines)).ok_or_else(|| {
+        Error::invalid("no name tells the input's format; give --format csv, tsv, jsonl or parquet")
+    })?;
+    let formats: Vec<_> = found.iter().map(|format| format.unwrap_or(fallback)).collect();
+    match formats[..] {
+        [left, right] if family(left) != family(right) => Err(Error::invalid(format!(
+            "cannot join {left} with {right}; both sides must have one format"
+        ))),
+        _ => Ok(formats),
+    }
+}
+
+pub(super) fn of_output(input: Format, first_file: &Path, request: &Request) -> Result<PartRules> {
+    let format = asked_output(request).unwrap_or(input);
+    let converts =
+        input == Format::Parquet && matches!(format, Format::Csv | Format::Tsv | Format::JsonLines);
+    // `--format lines` treats any text as lines, whatever its name.
+    let is_any_text = input == Format::Lines && format != Format::Parquet;
+    if format != input && !converts && !(is_any_text && request.output.format.is_none()) {
+        return Err(Error::invalid(format!(
+            "cannot convert {input} to {format}: the output has the input's format, and only \
+             Parquet can also become CSV or JSON Lines"
+        )));
+    }
+    let (path, shards) = (request.output.path.as_deref(), request.output.shards);
+    let named = path.and_then(FileCodec::from_path);
+    let inherited =
+        FileCodec::from_path(first_file).filter(|_| shards.is_some() && input != Format::Parquet);
+    let codec = match request.output.codec {
+        Some(asked) if named.is_some() && asked != named => {
+            return Err(Error::invalid(
+                "--compress and the output's extension name different codecs",
+            ));
+        }
+        asked => asked.unwrap_or(named.or(inherited)),
+    };
+    if let (Format::Parquet, Some(codec)) = (format, codec) {
+        return Err(Error::invalid(format!(
+            "Parquet compresses its own pages, and no reader would open it inside {}",
+            codec.name()
+        )));
+    }
+    let size = if let Some(Shards::Size(size)) = shards { Some(size) } else { None };
+    Ok(PartRules { format, codec, size })
+}
+
+fn asked_output(request: &Request) -> Option<Format> {
+    request.output.format.or(request.output.path.as_deref().and_then(Format::from_path))
+}
+
+/// CSV and TSV differ only in the delimiter, which each file's header gives.
+fn family(format: Format) -> Format {
+    if format == Format::Tsv { Format::Csv } else { format }
+}
