@@ -67,3 +67,11 @@ fn a_merge_streams_and_does_not_sort() {
     assert_eq!(shell(&sandbox, "sort -m a b").ok().stdout, "b\nc\na\nd\n");
     assert_eq!(shell(&sandbox, "yes | sort -m - b | head -n 3").ok().stdout, "b\nd\ny\n");
 }
+
+#[test]
+fn a_merge_does_not_read_what_it_appends_to_an_input() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "a\n".repeat(1 << 20));
+    shell(&sandbox, "ulimit -f 20000; sort -m -T. in >> in").ok();
+    assert_eq!(sandbox.read("in").len(), 4 << 20);
+}

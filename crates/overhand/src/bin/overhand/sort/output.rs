@@ -40,6 +40,12 @@ impl Output {
         replacement.draft().map(Path::to_owned)
     }
 
+    /// Whether writing changes `input` at once, as it does when the shell has sent stdout there.
+    pub fn overwrites(&self, input: &Metadata) -> bool {
+        let Target::Stdout(file) = &self.target else { return false };
+        input.is_file() && file.metadata().is_ok_and(|own| is_same_file(&own, input))
+    }
+
     /// Whether the lines may reach the terminal, directly or through a pipe.
     pub fn may_be_shown(&self) -> bool {
         let file = match &self.target {

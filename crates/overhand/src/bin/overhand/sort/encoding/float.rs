@@ -85,7 +85,7 @@ fn decimal(text: &[u8]) -> Option<LongDouble> {
     let digits = number.whole.iter().chain(number.fraction).map(|digit| digit - b'0');
     let leading = match count {
         0 => return Some(ZERO),
-        ..=19 => digits.fold(0, |sum, digit| sum * 10 + u64::from(digit)).into(),
+        1..=19 => digits.fold(0, |sum, digit| sum * 10 + u64::from(digit)).into(),
         _ => digits.take(38).fold(0, |sum, digit| sum * 10 + u128::from(digit)),
     };
     let power = number.exponent + number.whole.len() as i64 - count.min(38) as i64;

@@ -17,6 +17,7 @@ use super::input::{self, Input, ReopenedFile, STDIN};
 use super::lines::{Buffering, Lines};
 use super::options::Options;
 use super::order::Order;
+use super::output::Output;
 use super::stdio;
 
 const MIN_READ_LEN: usize = 16 << 10;
@@ -52,10 +53,12 @@ impl<'a> Merger<'a> {
         &self,
         inputs: &[Metadata],
         scratch_folders: Vec<PathBuf>,
-        out: &mut (impl Write + Send),
+        out: &mut Output,
     ) -> Result<()> {
         let mut files = self.survey(inputs)?;
-        if files.len() > self.width(&files) {
+        // After `sort -m a b >> a`, the merge would read its own output for ever.
+        let is_output = |file: &SortedFile| out.overwrites(&file.metadata);
+        if files.len() > self.width(&files) || files.iter().any(is_output) {
             let folders = &self.options.scratch;
             ensure!(
                 folders.is_empty() || folders.iter().any(|folder| folder.is_dir()),
@@ -63,6 +66,9 @@ impl<'a> Merger<'a> {
                 folders[0].display()
             );
             let scratch = Scratch::new(Disk::default(), scratch_folders);
+            for file in files.iter_mut().filter(|file| is_output(file)) {
+                *file = self.merge_to_scratch(std::slice::from_ref(file), &scratch)?;
+            }
             while files.len() > self.width(&files) {
                 files = self.merge_neighbours(files, &scratch)?;
             }
@@ -126,24 +132,28 @@ impl<'a> Merger<'a> {
         while files.len() > 1 && merged.len() + files.len() > width {
             let excess = merged.len() + files.len() - width;
             let batch: Vec<_> = files.drain(..width.min(excess + 1).min(files.len())).collect();
-            let mut out = ScratchOutput(scratch.create("merged")?);
-            if self.options.compresses_scratch() {
-                let mut encoder = Codec::Lz4.encoder(&mut out)?;
-                self.pass(&batch, &mut encoder)?;
-                encoder.finish()?;
-            } else {
-                self.pass(&batch, &mut out)?;
-            }
-            let file = out.0.finish()?;
-            merged.push(SortedFile {
-                path: file.path().to_owned(),
-                metadata: input::metadata(file.path())?,
-                long_line: batch.iter().map(|file| file.long_line).max().unwrap_or(0),
-                scratch: Some(file),
-            });
+            merged.push(self.merge_to_scratch(&batch, scratch)?);
         }
         merged.append(&mut files);
         Ok(merged)
+    }
+
+    fn merge_to_scratch(&self, batch: &[SortedFile], scratch: &Scratch) -> Result<SortedFile> {
+        let mut out = ScratchOutput(scratch.create("merged")?);
+        if self.options.compresses_scratch() {
+            let mut encoder = Codec::Lz4.encoder(&mut out)?;
+            self.pass(batch, &mut encoder)?;
+            encoder.finish()?;
+        } else {
+            self.pass(batch, &mut out)?;
+        }
+        let file = out.0.finish()?;
+        Ok(SortedFile {
+            path: file.path().to_owned(),
+            metadata: input::metadata(file.path())?,
+            long_line: batch.iter().map(|file| file.long_line).max().unwrap_or(0),
+            scratch: Some(file),
+        })
     }
 
     fn pass(&self, files: &[SortedFile], out: &mut (impl Write + Send)) -> Result<()> {
