@@ -190,7 +190,7 @@ class Yarn(unittest.TestCase):
         self.assert_as_local(self.start(args, sizes | once), args)
 
     def test_a_script_that_passes_the_containers_memory_is_named_as_the_cause(self):
-        script = 'python3 -c "import mmap, time; held = mmap.mmap(-1, 3 << 30); time.sleep(300)"'
+        script = 'python3 -c "import mmap, time; held = mmap.mmap(-1, 3 << 30); time.sleep(60)"'
         args = ["-input", "in/a", "-mapper", script]
         log = self.failure(self.start(args, {"mapreduce.map.maxattempts": 1}))
         self.assertIn("beyond the 'VIRTUAL' memory limit", log)
