@@ -22,6 +22,9 @@ final class JobSetup {
   private static final String SMALL_RESERVATIONS =
       "-XX:CompressedClassSpaceSize=64m -XX:ReservedCodeCacheSize=48m";
 
+  /** Each of glibc's arenas reserves 64 MiB more, and by default there are eight for each core. */
+  private static final String FEW_ARENAS = "glibc.malloc.arena_max=4";
+
   private JobSetup() {}
 
   /** Refuses a cluster or a job that our tasks cannot serve. */
@@ -83,6 +86,8 @@ final class JobSetup {
       String given = job.get(options, job.get(JobConf.MAPRED_TASK_JAVA_OPTS, ""));
       String others = given.replaceAll("(^|\\s)-Xm[xsn]\\S+", "");
       job.set(options, SMALL_RESERVATIONS + " " + others + " -Xmx" + jvmMegabytes / 2 + "m");
+      String environment = isMap ? MRJobConfig.MAP_ENV : MRJobConfig.REDUCE_ENV;
+      job.setIfUnset(environment + ".GLIBC_TUNABLES", FEW_ARENAS);
     }
   }
 }
