@@ -1,6 +1,6 @@
 //! Reads a file or a pipe whose codec is not known beforehand.
 
-use std::io::{self, BufReader, Chain, Cursor, ErrorKind, Read};
+use std::io::{self, BufReader, Chain, Cursor, ErrorKind, Read, Take};
 use std::path::Path;
 
 use super::zstd_header::skippable_frame_len;
@@ -26,7 +26,7 @@ pub struct FileDecoder<R: Read> {
 }
 
 /// The head that was read to recognise the stream, and then the rest.
-type Rejoined<R> = Chain<Cursor<Vec<u8>>, R>;
+type Rejoined<R> = Chain<Cursor<Vec<u8>>, Take<R>>;
 
 enum Reader<R: Read> {
     Plain(Rejoined<R>),
@@ -48,8 +48,10 @@ impl<R: Read> FileDecoder<R> {
             Content::Compressed(codec) => Some(codec),
             Content::Unsupported(what) => return Err(invalid(format!("it is {what}, not text"))),
         };
-        let buffer_len = if head.len() < HEAD_LEN { HEAD_LEN } else { BUFFER_LEN };
-        let source = Cursor::new(head).chain(source);
+        // A source that has ended is not asked again: a terminal would wait, and a file costs a call.
+        let (buffer_len, rest) =
+            if head.len() < HEAD_LEN { (HEAD_LEN, 0) } else { (BUFFER_LEN, u64::MAX) };
+        let source = Cursor::new(head).chain(source.take(rest));
         let buffered = |source| BufReader::with_capacity(buffer_len, source);
         let reader = match codec {
             None => Reader::Plain(source),
@@ -75,7 +77,7 @@ impl<R: Read> FileDecoder<R> {
             Reader::Compressed(decoder) => decoder.get_ref().get_ref(),
             Reader::SnappyFrames(decoder) => decoder.get_ref().get_ref(),
         };
-        rejoined.get_ref().1
+        rejoined.get_ref().1.get_ref()
     }
 }
 
