@@ -80,7 +80,7 @@ impl Dialect {
                 }
             }
             if let Some(end) = ends.get_mut(fields) {
-                *end = without_line_end(&text[..at]).len();
+                *end = without_line_end(&text[..=at]).len();
             }
             return Some(RecordShape { len: at + 1, fields: fields + 1, has_text_after_quote });
         }
@@ -89,8 +89,11 @@ impl Dialect {
 
     #[inline]
     fn is_at_field_end(&self, text: &[u8]) -> bool {
-        let next = text.iter().find(|&&byte| byte != b' ' || byte == self.delimiter);
-        next.is_some_and(|&byte| byte == self.delimiter || matches!(byte, b'\r' | b'\n'))
+        let line_end = self.line_end.last_byte();
+        let spaces = text.iter().take_while(|&&byte| byte == b' ' && byte != self.delimiter);
+        let rest = &text[spaces.count()..];
+        rest.first() == Some(&self.delimiter)
+            || rest.iter().find(|&&byte| byte != b'\r' || byte == line_end) == Some(&line_end)
     }
 
     /// Whether `record` is an empty line, or an empty row as a spreadsheet saves it.

@@ -30,7 +30,7 @@ impl Rows for JsonRows {
         let read = || {
             match record {
                 // A line that was cut short is found by its end, without reading what lies between.
-                [b'{', .., b'}'] if !self.checks_every_member => {}
+                [b'{', .., b'}'] if !self.checks_every_member && !may_be_several(record) => {}
                 _ if self.key.is_empty() => check(record, |parser| parser.pass_value().map(drop))?,
                 _ => check_whole(record)?,
             }
@@ -53,6 +53,14 @@ impl Rows for JsonRows {
     fn place(&self, position: u64) -> String {
         self.text.place(position, b'\n')
     }
+}
+
+/// Whether one object seems to follow another, as when a file without a last line end is joined to
+/// the next, or lines end in CR alone.
+#[inline]
+fn may_be_several(record: &[u8]) -> bool {
+    let mut braces = memchr::memchr_iter(b'{', &record[1..]);
+    braces.any(|at| record[..=at].trim_ascii_end().ends_with(b"}"))
 }
 
 /// Checks that `record` is one object, member by member.

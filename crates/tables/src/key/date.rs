@@ -61,6 +61,19 @@ impl DateFormat {
     }
 }
 
+/// The common formats that read `text`, for a message.
+pub(super) fn formats_of(text: &[u8]) -> Vec<String> {
+    let days = ["%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y"];
+    let days = days.into_iter().chain(["%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]);
+    let times = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"];
+    let has_century = text.array_windows().any(|it: &[u8; 4]| it.iter().all(u8::is_ascii_digit));
+    let year = if has_century { "%Y" } else { "%y" };
+    let formats = days.flat_map(|day| times.map(|time| day.replace("%Y", year) + time));
+    let reads =
+        |format: &String| DateFormat::custom(format).is_ok_and(|it| it.parse(text).is_some());
+    formats.filter(reads).collect()
+}
+
 fn parse_custom(text: &str, items: &[Item]) -> Option<(i64, u32)> {
     let mut parsed = Parsed::new();
     chrono::format::parse(&mut parsed, text, items.iter()).ok()?;

@@ -157,9 +157,12 @@ impl KeyField {
         if let FieldKind::Date(Some(format)) = &self.spec.kind {
             return self.problem(text, &format!("a date in the format {format:?}"), "");
         }
-        let hint = match text.iter().any(u8::is_ascii_digit) {
-            true => format!("give its format, as in --by '{}:date=%d/%m/%Y'", self.spec.name),
-            false => number::null_hint(text),
+        let option = |format| format!("--by '{}:date={format}'", self.spec.name);
+        let options: Vec<_> = date::formats_of(text.trim_ascii()).into_iter().map(option).collect();
+        let hint = match options.is_empty() {
+            false => format!("give its format: {}", options.join(" or ")),
+            true if is_placeholder(text) => null_hint(text),
+            true => format!("give its format, as in {}", option("%d/%m/%Y".to_owned())),
         };
         self.problem(text, "an ISO 8601 date", &hint)
     }
@@ -189,6 +192,15 @@ impl Value<'_> {
         }
         .into_bytes()
     }
+}
+
+/// Whether `text` may stand for a missing value, as `n/a` and a spreadsheet's `#DIV/0!` do.
+fn is_placeholder(text: &[u8]) -> bool {
+    text.starts_with(b"#") || !text.iter().any(u8::is_ascii_digit)
+}
+
+fn null_hint(text: &[u8]) -> String {
+    format!("if it means that there is no value, give --null {}", quote(text))
 }
 
 #[inline]

@@ -5,7 +5,7 @@ use std::io::{Cursor, Write};
 
 use overhand_formats::key_encoding::Decimal;
 
-use super::{Notation, Tag};
+use super::{Notation, Tag, is_placeholder, null_hint};
 
 #[inline]
 pub(super) fn append(number: Decimal, key: &mut Vec<u8>) {
@@ -129,13 +129,9 @@ fn hint(text: &[u8], given: &Notation) -> String {
     }
     match options.is_empty() {
         false => format!("it would be one {}", options.join(", or ")),
-        true if text.iter().any(u8::is_ascii_digit) => "compare it as :text".to_owned(),
-        true => null_hint(text),
+        true if is_placeholder(text) => null_hint(text),
+        true => "compare it as :text".to_owned(),
     }
-}
-
-pub(super) fn null_hint(text: &[u8]) -> String {
-    format!("if it means that there is no value, give --null {}", overhand_storage::quote(text))
 }
 
 /// Whether `text` is a number, with a decimal point or a decimal comma.

@@ -1,6 +1,6 @@
 //! A sliding view of a piece's text: decompressed, and in UTF-8 if the file is in UTF-16.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read};
 use std::ops::Range;
 
 use encoding_rs_io::DecodeReaderBytes;
@@ -83,8 +83,11 @@ impl TextStream {
             self.base = std::mem::take(&mut first).len() as u64;
         }
         let text = Cursor::new(first).chain(decoder);
-        self.source =
-            if is_utf16 { Box::new(DecodeReaderBytes::new(text)) } else { Box::new(text) };
+        self.source = match is_utf16 {
+            // The transcoder loses the end of its last character if it is read a few bytes at a time.
+            true => Box::new(BufReader::new(DecodeReaderBytes::new(text))),
+            false => Box::new(text),
+        };
         Ok(())
     }
 

@@ -72,7 +72,9 @@ fn a_value_that_does_not_parse_names_its_place_and_the_option() {
         ("1,234.5", "v:num", "with --thousands \",\""),
         ("1.234,5", "v:num", "with --decimal-comma --thousands \".\""),
         ("n/a", "v:num", "--null \"n/a\""),
-        ("01/02/2024", "v:date", "v:date=%d/%m/%Y"),
+        ("#DIV/0!", "v:num", "--null \"#DIV/0!\""),
+        ("01/02/2024", "v:date", "--by 'v:date=%d/%m/%Y' or --by 'v:date=%m/%d/%Y'"),
+        ("15.03.24 9:30", "v:date", "--by 'v:date=%d.%m.%y %H:%M'"),
         ("2023-02-29", "v:date", "not an ISO 8601 date"),
         ("01-02-03", "v:date", "not an ISO 8601 date"),
     ] {
@@ -128,6 +130,15 @@ fn a_json_line_that_was_cut_short_fails_with_its_place() {
     for command in ["sort --by k", "shuffle", "dedup"] {
         run_on(&files, &format!("{command} in.jsonl"))
             .fails_with("in.jsonl, line 3: expected a closing quote");
+    }
+}
+
+#[test]
+fn two_json_objects_on_one_line_are_not_taken_for_one() {
+    for (between, command) in [("", "shuffle"), ("\r", "sort --by k")] {
+        let text = format!("{{\"k\":\"}}{{\"}}\n{{\"k\":2}}{between}{{\"k\":1}}\n");
+        run_on(&[("in.jsonl", &text)], &format!("{command} in.jsonl"))
+            .fails_with("in.jsonl, line 2: expected the end of the line");
     }
 }
 
