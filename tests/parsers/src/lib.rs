@@ -4,6 +4,7 @@
 mod formats;
 mod job;
 mod streaming;
+mod tables;
 
 /// A parser under test.
 pub struct Target {
@@ -33,4 +34,7 @@ targets![
     job::manifests,
     streaming::commands,
     streaming::key_specs,
+    tables::csv_records,
+    tables::field_values,
+    tables::json_records,
 ];
