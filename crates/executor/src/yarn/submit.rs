@@ -67,7 +67,7 @@ impl<'y> Executor for Yarn<'y> {
         let spec = JobSpec { plan: Plan::clone(plan), maps, shipped };
 
         let path = self.folder.join("spec");
-        control.disk.write(&path, &spec.encode())?;
+        spec.store(&control.disk, &path)?;
         cache.add(&path, JOB_SPEC_LINK)?;
         Ok((spec, cache))
     }

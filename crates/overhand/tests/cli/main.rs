@@ -10,6 +10,7 @@ mod replay;
 mod report;
 mod sandbox;
 mod sort;
+mod stored;
 mod streaming;
 mod tables;
 mod yarn;

@@ -1,7 +1,6 @@
 //! The plan of a failed job, kept in the hidden folder beside its output.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -38,7 +37,7 @@ fn store(plan: &Plan, folder: &Path) -> Result<()> {
     let disk = Disk::default();
     let write = || {
         let mut file = disk.create_private(&draft)?;
-        file.write_all(&plan.encode()).map_err(|cause| file.error(cause))?;
+        plan.write_to(&mut file).map_err(|cause| file.error(cause))?;
         file.sync()?;
         file.close()?;
         disk.rename(&draft, &path)
