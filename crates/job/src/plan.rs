@@ -44,6 +44,7 @@ impl Plan {
         for (number, input) in job.inputs.iter().enumerate() {
             let files = input::list(&input.paths, &job.settings, &control.disk)?;
             let own = input.format.splits(&files, &job.settings, job.api, &context)?;
+            drop(files);
             splits.extend(own.iter().map(|split| Split { input: number, ..split }));
         }
         let mut plan = Self::with_splits(job, splits, uri::absolute(&job.output.folder)?);
@@ -85,13 +86,12 @@ impl Plan {
         if attempt.side == Side::Reduce {
             return format!("partition {} of {}", attempt.task, self.reduces());
         }
-        let describe = |piece: &input::Piece| {
-            format!("{}, bytes {}-{}", piece.path.display(), piece.start, piece.end())
-        };
-        match self.splits.get(attempt.task as usize).pieces.as_slice() {
-            [] => "no input".to_owned(),
-            [only] => describe(only),
-            [first, rest @ ..] => format!("{}, and {} more", describe(first), rest.len()),
+        let mut pieces = self.splits.pieces_of(attempt.task as usize);
+        let Some(first) = pieces.next() else { return "no input".to_owned() };
+        let first = format!("{}, bytes {}-{}", first.path.display(), first.start, first.end());
+        match pieces.len() {
+            0 => first,
+            more => format!("{first}, and {more} more"),
         }
     }
 }

@@ -7,7 +7,7 @@
 use overhand_formats::Codec;
 use overhand_shuffle::{MergeLimits, MergeRules, Shuffle, spare_descriptors};
 
-use crate::input::ReadContext;
+use crate::input::{Piece, ReadContext, Split};
 use crate::settings::format_size;
 use crate::{Control, Job, Plan, Settings, Side, keys, machine};
 
@@ -282,18 +282,18 @@ fn has_many_small_splits(plan: &Plan) -> bool {
 
 /// For what the process keeps about every task. It gets half of the budget at most.
 fn lists_of_tasks(plan: &Plan, total: usize, control: &Control) -> usize {
-    let tasks = plan.splits.len() + plan.reduces() as usize;
-    let need = plan.splits.memory() + tasks * TASK_RECORD;
-    if need > total * 3 / 4 {
+    let of_maps = plan.splits.memory() + plan.splits.len() * TASK_RECORD;
+    if of_maps > total / 2 {
         let text = format!(
-            "keeping track of {tasks} tasks takes {} MiB, so this job may take more than {} ({})",
-            need >> 20,
+            "keeping track of {} splits takes {} MiB, so this job may take more than {} ({})",
+            plan.maps(),
+            of_maps >> 20,
             keys::MEMORY,
             format_size(total as u64)
         );
-        control.warn("many tasks", &text);
+        control.warn("many splits", &text);
     }
-    need.min(total / 2)
+    (of_maps + plan.reduces() as usize * TASK_RECORD).min(total / 2)
 }
 
 /// For a map's index, or for the list of outputs that a reducer has yet to fetch.
@@ -339,12 +339,13 @@ pub fn map_output_codec(settings: &Settings) -> Option<Codec> {
 /// For one task's reader of input, and the codecs that it needs however small its merges are.
 fn reader_and_codecs(job: &Job, plan: &Plan, in_place: bool) -> usize {
     let context = ReadContext::default();
-    let reader = plan
-        .splits
-        .iter()
-        .map(|split| job.inputs[split.input].format.reader_memory(&split, &context))
-        .max()
-        .unwrap_or(0);
+    // A map holds its split unpacked, and its reader holds a packed copy.
+    let of_piece = |piece: &Piece| 2 * size_of::<Piece>() + piece.path.as_os_str().len();
+    let of_split = |split: Split| {
+        job.inputs[split.input].format.reader_memory(&split, &context)
+            + split.pieces.iter().map(of_piece).sum::<usize>()
+    };
+    let reader = plan.splits.iter().map(of_split).max().unwrap_or(0);
     // A reducer that fetches runs two mergers to disk and a fetcher at once.
     let (encoders, decoders) = if in_place { (1, 1) } else { (2, 3) };
     let codecs = |codec: Codec| {

@@ -6,7 +6,7 @@ use std::path::Path;
 use overhand_formats::Writable;
 use overhand_shuffle::{Error, Result};
 
-use super::{LineBlocks, Piece, ReadContext, RecordReader, Split};
+use super::{LineBlocks, Piece, ReadContext, RecordReader, Split, Splits};
 
 /// The records of one piece.
 pub(super) trait PieceReader: Send + Sized + 'static {
@@ -85,7 +85,9 @@ pub(super) fn open<R: PieceReader>(
     split: &Split,
     context: &ReadContext,
 ) -> Result<Box<dyn RecordReader>> {
-    let mut pieces = split.pieces.clone().into_iter();
+    // A combined split may have 100,000 pieces, so the reader's copy is a packed one.
+    let packed: Splits = split.pieces.iter().cloned().map(Split::from).collect();
+    let mut pieces = Box::new((0..packed.len()).flat_map(move |at| packed.get(at).pieces));
     let first = pieces.next().ok_or_else(|| Error::invalid("a split names no file"))?;
     let reader = open_piece::<R>(format, &first, context)?;
     let format = format.clone();
@@ -103,7 +105,7 @@ fn open_piece<R: PieceReader>(
 
 struct SplitReader<R: PieceReader> {
     format: R::Format,
-    pieces: std::vec::IntoIter<Piece>,
+    pieces: Box<dyn Iterator<Item = Piece> + Send>,
     reader: R,
     records: u64,
     /// The length of the pieces that are finished.

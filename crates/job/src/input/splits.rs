@@ -59,15 +59,19 @@ impl Splits {
 
     /// Unpacks the split of map `number`. Panics if there is none.
     pub fn get(&self, number: usize) -> Split {
+        Split { input: self.header(number).0.input, pieces: self.pieces_of(number).collect() }
+    }
+
+    /// Unpacks the pieces of the split of map `number`, one at a time.
+    pub fn pieces_of(&self, number: usize) -> impl ExactSizeIterator<Item = Piece> {
         let (header, mut rest) = self.header(number);
         let base = &self.base_paths[number / SPLITS_PER_BASE];
-        let next_piece = |_| {
+        (0..header.pieces).map(move |_| {
             let (shared, piece): (usize, Piece);
             ((shared, piece), rest) = postcard::take_from_bytes(rest).expect(PACKED_HERE);
             let path = [&base[..shared], piece.path.as_os_str().as_bytes()].concat();
             Piece { path: to_path(&path), ..piece }
-        };
-        Split { input: header.input, pieces: (0..header.pieces).map(next_piece).collect() }
+        })
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Split> {

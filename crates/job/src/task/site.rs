@@ -35,6 +35,8 @@ impl<'a> Site<'a> {
     pub fn new(job: &'a Job, plan: Arc<Plan>, in_place: bool, control: &Control) -> Result<Self> {
         crate::allocator::return_large_blocks();
         crate::allocator::limit_arenas();
+        // Listing many files leaves free pages in an arena that the tasks' threads do not use.
+        crate::allocator::return_free_pages();
         let shares = Shares::new(job, &plan, in_place, control);
         let absolute = |folder: &String| {
             let folder = local_path(folder)?;

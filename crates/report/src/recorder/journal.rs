@@ -104,9 +104,9 @@ impl Journal {
     fn map_succeeded(&mut self, task: u32, map: &AttemptRecord) {
         self.last_map_ends = [map.end, self.last_map_ends[0]];
         let plan = self.plan.as_ref().filter(|plan| task < plan.maps());
-        let split = plan.map(|plan| plan.splits.get(task as usize));
+        let pieces = plan.map(|plan| plan.splits.pieces_of(task as usize));
         let largest = &mut self.record.largest_unsplit;
-        if let Some([piece]) = split.as_ref().map(|split| &split.pieces[..])
+        if let Some(piece) = pieces.filter(|all| all.len() == 1).and_then(|mut all| all.next())
             && let Some(codec) = piece.codec().filter(|&it| it != Codec::Bzip2.into())
             && largest.as_ref().is_none_or(|other| other.records < map.records_in)
         {
