@@ -107,7 +107,7 @@ impl Walker<'_> {
         while !level.is_empty() {
             let mut folders = Vec::new();
             for (path, known) in level {
-                let status = known.map_or_else(|| self.disk.status(&path), Ok);
+                let status = known.map_or_else(|| self.disk.status(&path), |known| Ok(*known));
                 let status = status.map_err(|cause| Error::io("read", &path, cause))?;
                 if status.is_file {
                     files.push(InputFile { path, stamp: Stamp::of(status) });

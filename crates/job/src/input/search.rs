@@ -12,8 +12,9 @@ use overhand_storage::{Disk, Entry, Error, Result, Status, parallel};
 use super::glob::{self, NamePattern};
 use super::location::is_remote;
 
-/// A path that exists, with its status if that is known already.
-pub(super) type Found = (PathBuf, Option<Status>);
+/// A path that exists, with its status if that is known already. There is one for every file of
+/// the input, and a local file's status is not known, so it is boxed.
+pub(super) type Found = (PathBuf, Option<Box<Status>>);
 
 /// What `pattern` matches, from `base` if it is relative. As in Hadoop, only a wildcard in its last
 /// name passes over the `hidden` ones.
@@ -53,7 +54,10 @@ pub(super) fn find(
                 }
                 None => matching(folder, |it| name.matches(it) && !(is_last && hidden(it)), disk),
             };
-            found = parallel::map(&found, width(Some(base), disk), step)?.concat();
+            found = parallel::map(&found, width(Some(base), disk), step)?
+                .into_iter()
+                .flatten()
+                .collect();
         }
         matches.extend(found);
     }
@@ -64,7 +68,7 @@ pub(super) fn find(
 
 pub(super) fn look_up(path: PathBuf, disk: &Disk) -> Result<Option<Found>> {
     match disk.status(&path) {
-        Ok(status) => Ok(Some((path, Some(status)))),
+        Ok(status) => Ok(Some((path, Some(status.into())))),
         Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         Err(cause) => Err(Error::io("read", &path, cause)),
     }
@@ -77,7 +81,7 @@ fn matching(
     disk: &Disk,
 ) -> Result<Vec<Found>> {
     let folder = if path.as_os_str().is_empty() { Path::new(".") } else { path };
-    let is_folder = match known.map_or_else(|| disk.status(folder), Ok) {
+    let is_folder = match known.as_deref().copied().map_or_else(|| disk.status(folder), Ok) {
         Ok(status) => status.is_folder,
         // A link that leads nowhere holds nothing, but a store that does not answer may.
         Err(cause) if is_remote(folder) && cause.kind() != ErrorKind::NotFound => {
@@ -102,7 +106,13 @@ pub(super) fn entries(
         )));
     }
     let wanted = entries.into_iter().filter(|entry| wanted(entry.name.as_bytes()));
-    Ok(wanted.map(|Entry { name, status, .. }| (folder.join(name), status)).collect())
+    let found = |Entry { name, status, .. }| {
+        // `join` would allocate up to twice as much.
+        let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
+        path.extend([folder, name.as_ref()]);
+        (path, status.map(Box::new))
+    };
+    Ok(wanted.map(found).collect())
 }
 
 /// How many of some paths to ask about at once, judged by the `first` of them.

@@ -5,7 +5,8 @@ use std::path::Path;
 use overhand_storage::Disk;
 use serde::{Deserialize, Serialize};
 
-use super::facts::{Facts, digest, stamp};
+use super::facts::{Facts, stamp};
+use super::split_digest::SplitDigest;
 use crate::input::{Split, is_remote};
 use crate::keys::{Bearing, bearing};
 use crate::{Job, Plan, Side, Stored};
@@ -15,7 +16,7 @@ use crate::{Job, Plan, Side, Stored};
 pub struct Fingerprint {
     all: Facts,
     reducers: Facts,
-    splits: Vec<String>,
+    splits: Vec<SplitDigest>,
 }
 
 impl Stored for Fingerprint {
@@ -87,12 +88,20 @@ impl Fingerprint {
     }
 }
 
-fn of_split(split: Split, disk: &Disk) -> String {
+fn of_split(split: Split, disk: &Disk) -> SplitDigest {
+    const PIECES_AT_ONCE: usize = 1024;
+    if split.pieces.len() > PIECES_AT_ONCE {
+        // The JSON of a combined split could be larger than the budget.
+        let part = |pieces: &[_]| of_split(Split { pieces: pieces.to_vec(), ..split }, disk);
+        return SplitDigest::of(json(&Vec::from_iter(
+            split.pieces.chunks(PIECES_AT_ONCE).map(part),
+        )));
+    }
     // A split holds its files' stamps, but not a local file's time of change. A format that invents
     // its splits has no files.
     let local_stamp = |path: &Path| (!is_remote(path)).then(|| stamp(path, disk).ok())?;
     let stamps: Vec<_> = split.pieces.iter().map(|piece| local_stamp(&piece.path)).collect();
-    digest(json(&(split, stamps)))
+    SplitDigest::of(json(&(split, stamps)))
 }
 
 fn json(value: &impl Serialize) -> Vec<u8> {

@@ -6,6 +6,7 @@
 
 mod facts;
 mod fingerprint;
+mod split_digest;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -2,10 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::facts::digest;
+
 /// It is stored as 32 hexadecimal digits.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub(super) struct SplitDigest(u128);
+
+impl SplitDigest {
+    pub fn of(bytes: Vec<u8>) -> Self {
+        digest(bytes).try_into().expect("a digest is 32 hexadecimal digits")
+    }
+}
 
 impl TryFrom<String> for SplitDigest {
     type Error = std::num::ParseIntError;
