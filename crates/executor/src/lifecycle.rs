@@ -88,6 +88,7 @@ pub(crate) fn run<E: Executor>(
     build: Build,
     control: &Control,
 ) -> Result<Outcome> {
+    let control = &control.with_stores(settings);
     let mut job = build(&settings.clone().placed(E::PLACEMENT), &control.disk)?;
     job.settings = job.settings.placed(E::PLACEMENT);
     control.report(Event::JobBuilt { job: &job, disk: &control.disk });
@@ -102,9 +103,11 @@ pub(crate) fn run<E: Executor>(
         debug!("staged");
         report_start::<E>(&plan, control);
         let reused = committer.recover(&job, &plan, control)?;
-        let done = executor.run(staged, &committer, reused, control)?;
+        let mut done = executor.run(staged, &committer, reused, control)?;
+        done.counters.add_traffic(&control.disk);
         committer.commit_job(&plan, &done, control)?;
         info!(output = %plan.output.display(), "committed");
+        done.counters.add_traffic(&control.disk);
         Ok(done.counters)
     };
     let counters = run_and_commit().inspect_err(|error| {

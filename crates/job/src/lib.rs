@@ -20,6 +20,7 @@ mod shares;
 mod stored;
 mod task;
 mod total_order;
+mod transfers;
 
 pub use commit::{Checksums, Manifest, Staging, TaskOutput};
 pub use counters::{Counter, Counters};

@@ -6,9 +6,11 @@
 
 use overhand_formats::Codec;
 use overhand_shuffle::{MergeLimits, MergeRules, Shuffle, spare_descriptors};
+use overhand_storage::Buffers;
 
 use crate::input::{Piece, ReadContext, Split};
 use crate::settings::format_size;
+use crate::transfers::Transfers;
 use crate::{Control, Job, Plan, Settings, Side, keys, machine};
 
 /// A larger ring would give fewer runs, but each would be slower to sort.
@@ -62,6 +64,8 @@ pub struct Shares {
     /// How many fetchers a reducer may have.
     pub fetchers: usize,
     pub(crate) total: usize,
+    /// What each file on a remote store may buffer.
+    pub(crate) transfers: Buffers,
     /// What the slots and the held runs have between them.
     usable: usize,
     /// What one slot has for its ring or its merges.
@@ -81,7 +85,10 @@ impl Shares {
         let asked_total = settings.value(&keys::REDUCE_MEMORY_TOTAL).filter(|_| !in_place);
         let asked_slot = asked_total.map_or(0, |total| fetch_need(settings, total));
         let asked_slot = asked_slot.max(asked_ring.unwrap_or(0));
+        let threads = settings.value(&keys::THREADS).unwrap_or_else(machine::threads);
+        let transfers = Transfers::new(plan, total, threads);
         let buffers = TASK_BUFFERS
+            + transfers.memory_per_slot
             + reader_and_codecs(job, plan, in_place)
             + job.output.format.writer_memory()
             + lists_of_one_task(plan, in_place);
@@ -89,12 +96,13 @@ impl Shares {
         let cached_indexes = total / 32;
         let small_runs = if in_place && has_many_small_splits(plan) { total / 16 } else { 0 };
         let usable = total - cached_indexes - small_runs - lists_of_tasks(plan, total, control);
-        let threads = settings.value(&keys::THREADS).unwrap_or_else(machine::threads);
+        let usable = usable.saturating_sub(transfers.shared_memory);
         // The budget wins: first fewer tasks at once, then smaller buffers.
         let least_slot = buffers + asked_slot.max(4 << 20);
         let scratch_folders = settings.value(&keys::LOCAL_DIR).map_or(1, |folders| folders.len());
-        let files = spare_descriptors().saturating_sub(PROCESS_FILES + scratch_folders);
-        let mut task_files = TASK_FILES + job.open_files;
+        let files = spare_descriptors()
+            .saturating_sub(PROCESS_FILES + scratch_folders + transfers.shared_files);
+        let mut task_files = TASK_FILES + job.open_files + transfers.files_per_slot;
         let mut fetchers = settings.or_default(&keys::PARALLEL_COPIES);
         if !in_place && plan.reduces() > 0 {
             task_files += MERGER_FILES;
@@ -134,6 +142,10 @@ impl Shares {
             control.warn("budget", &text);
         }
         let reducers = slots.min(plan.reduces() as usize).max(1);
+        // A reducer has the upload buffers of the slots that no reducer needs.
+        let slots_each = if plan.reduces() > 0 && in_place { slots / reducers } else { 1 };
+        let transfers =
+            Buffers { write: transfers.buffers.write * slots_each, ..transfers.buffers };
         let record_max = Self::record_max(settings);
         let fetcher =
             (256 << 10) + map_output_codec(settings).map_or(0, Codec::segment_decoder_memory);
@@ -148,6 +160,7 @@ impl Shares {
             record_max,
             fetchers,
             total,
+            transfers,
             usable,
             slot,
             buffers,

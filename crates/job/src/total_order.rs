@@ -47,9 +47,8 @@ pub(crate) fn partitioner(job: &Job, plan: &Plan) -> Result<TotalOrder> {
 }
 
 fn file(plan: &Plan) -> Result<Option<PathBuf>> {
-    let takes_uris = plan.settings.placement().has_cluster_file_system;
     match plan.settings.value(&keys::TOTAL_ORDER_PATH) {
-        Some(path) if is_remote(&path) && takes_uris => Ok(Some(path)),
+        Some(path) if is_remote(&path) => Ok(Some(path)),
         Some(path) => local_path(path).map(Some),
         None => Ok(Path::new(DEFAULT_FILE).exists().then(|| DEFAULT_FILE.into())),
     }

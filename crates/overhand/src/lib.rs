@@ -32,6 +32,7 @@
 //!
 //! `cli`, which is on by default, builds the `overhand` binary. A program that uses the library
 //! should set `default-features = false`, and add `cluster` if it runs jobs on other machines.
+//! `s3` and `https`, also on by default, let a job's paths be URIs with those schemes.
 
 #![warn(missing_docs, missing_debug_implementations)]
 

@@ -205,13 +205,18 @@ impl Record {
 
     /// The record of the last job with the output folder `path`, or the record in the file `path`.
     pub fn find(path: &Path) -> Result<Self> {
-        let candidates = match path.is_file() {
+        Self::find_on(&Disk::default(), path)
+    }
+
+    /// Like [`Self::find`], with the stores of `disk`.
+    pub fn find_on(disk: &Disk, path: &Path) -> Result<Self> {
+        let candidates = match disk.status(path).is_ok_and(|status| status.is_file) {
             true => vec![path.to_owned()],
             false => vec![path.join(Self::FILE_NAME), Self::path_after_failure(path)],
         };
         for file in &candidates {
             let unreadable = |cause| Error::io("read", file, cause);
-            match Disk::default().open(file, 0) {
+            match disk.open(file, 0) {
                 Ok(reader) => return Self::read(reader).map_err(unreadable),
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
                 Err(cause) => return Err(unreadable(cause)),

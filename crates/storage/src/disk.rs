@@ -85,6 +85,12 @@ impl Disk {
         self.buffers
     }
 
+    /// The settings that hold credentials, for a process that must reach the same stores.
+    pub fn secrets(&self) -> BTreeMap<&str, &str> {
+        let all = self.stores.context.properties.iter();
+        all.filter(|(name, _)| crate::is_secret(name)).map(|(name, it)| (&**name, &**it)).collect()
+    }
+
     /// Whether every URI goes to the cluster's own client, and none to a store of ours.
     pub fn takes_uris(&self) -> bool {
         self.local.takes_uris()
@@ -163,7 +169,7 @@ impl Disk {
         Ok(FileReader::new(file, read.range.start))
     }
 
-    /// Tells a store of a read that will soon begin. Returns whether it is worth hearing of more.
+    /// Tells a store of a read that will soon begin. Returns false if it has no room yet.
     pub fn prefetch(&self, read: &PlannedRead) -> bool {
         let memory = self.buffers.prefetch;
         memory > 0 && self.store(read.path).is_ok_and(|store| store.prefetch(read, memory))

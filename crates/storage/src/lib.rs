@@ -20,9 +20,13 @@ mod file;
 mod file_system;
 mod host;
 pub mod local;
+#[cfg(any(feature = "s3", feature = "https"))]
+mod network;
 mod owned_folder;
 pub mod parallel;
 mod replacement;
+#[cfg(feature = "network")]
+mod runtime;
 mod scratch;
 mod store;
 mod stores;
@@ -39,4 +43,4 @@ pub use owned_folder::{Clearing, OwnedFolder};
 pub use replacement::Replacement;
 pub use scratch::{Scratch, ScratchFile, ScratchWriter};
 pub use store::{Entry, EntryKind, PlannedRead, ReadAt, Stamp, Status, Store};
-pub use stores::{Mount, StoreContext, Traffic, TrafficMeter};
+pub use stores::{Mount, StoreContext, Traffic, TrafficMeter, is_secret};

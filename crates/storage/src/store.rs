@@ -31,9 +31,9 @@ pub trait Store: Send + Sync {
     }
 
     /// Hears of a read that will soon begin. The store may start it, if all that it has started in
-    /// this way stays within `memory` bytes. Returns whether it has room for more.
+    /// this way stays within `memory` bytes. Returns false to hear of this read again later.
     fn prefetch(&self, _read: &PlannedRead, _memory: usize) -> bool {
-        false
+        true
     }
 }
 

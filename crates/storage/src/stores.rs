@@ -16,7 +16,14 @@ use crate::{Cancel, Error, FileSystem, Result, Store};
 type Open = fn(Uri, &StoreContext) -> io::Result<Mount>;
 
 /// The schemes that this build has a store for.
-const SCHEMES: &[(&str, Open)] = &[];
+const SCHEMES: &[(&str, Open)] = &[
+    #[cfg(feature = "s3")]
+    ("s3", crate::network::s3::open),
+    #[cfg(feature = "s3")]
+    ("s3a", crate::network::s3::open),
+    #[cfg(feature = "https")]
+    ("https", crate::network::https::open),
+];
 
 /// An open store, by what it can do beside reading. That decides how output is committed to it.
 #[derive(Clone)]
@@ -44,6 +51,20 @@ pub struct StoreContext {
     /// Once this is raised, a store should stop waiting and retrying.
     pub cancel: Cancel,
     pub traffic: Arc<TrafficMeter>,
+}
+
+/// Whether the setting `name` holds a store's credentials, and so must never be written or shown.
+pub fn is_secret(name: &str) -> bool {
+    const ENDINGS: [&str; 7] = [
+        ".access.key",
+        ".secret.key",
+        ".session.token",
+        ".password",
+        "encryption.key",
+        ".awsAccessKeyId",
+        ".awsSecretAccessKey",
+    ];
+    name.starts_with("fs.") && ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 /// What has passed between this process and remote stores.

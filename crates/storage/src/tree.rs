@@ -84,9 +84,12 @@ fn link_over(disk: &Disk, from: &Path, to: &Path) -> Result<()> {
     disk.link(from, to)
 }
 
-/// Copies the contents of `from` into `to`, on any store.
+/// Copies a file or a folder to a new one, on any store.
 pub fn copy(disk: &Disk, from: &Path, to: &Path) -> Result<()> {
-    transfer(disk, from, to, Disk::copy)
+    match disk.status(from).map_err(|cause| Error::io("read", from, cause))?.is_folder {
+        true => transfer(disk, from, to, Disk::copy),
+        false => disk.copy(from, to),
+    }
 }
 
 pub fn sync(disk: &Disk, folder: &Path, cancel: &Cancel) -> Result<()> {

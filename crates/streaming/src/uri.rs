@@ -5,7 +5,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use overhand_job::input;
-use overhand_shuffle::{Error, Result};
+use overhand_storage::{Disk, Error, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, percent_encode};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'/');
@@ -31,9 +31,12 @@ pub fn qualify(item: &str, base: &Path) -> String {
 }
 
 /// The file that an item of `mapreduce.job.cache.files` means, and its name in a task's folder.
-pub fn shipped(item: &str, base: &Path) -> Result<(PathBuf, OsString)> {
+pub fn shipped(item: &str, base: &Path, disk: &Disk) -> Result<(PathBuf, OsString)> {
     let (path, name) = item.rsplit_once('#').unwrap_or((item, ""));
-    let path = unescaped(local_path(path, base)?);
+    let path = match input::is_remote(path) {
+        true => input::locate(path, disk)?,
+        false => unescaped(local_path(path, base)?),
+    };
     let name = match name {
         "" => path.file_name().unwrap_or_default().to_owned(),
         name => decode(name.as_bytes()),

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use overhand_job::input::local_path;
+use overhand_job::input::{is_remote, locate};
 use overhand_job::{Plan, keys};
 use overhand_shuffle::{Disk, Error, Result};
 
@@ -22,21 +22,34 @@ pub fn plan_for_workers(plan: &Plan, job_folder: &Path, disk: &Disk) -> Result<P
         let mut items = plan.settings.value(&key).unwrap_or_default();
         for item in &mut items {
             let (source, name) = shipped::parse(item);
-            let source = local_path(source)?;
+            let source = locate(source, disk)?;
             // Each source gets a folder of its own, since two files may have the same name.
             let next = numbers.len();
             let number = *numbers.entry(source.clone()).or_insert(next);
             let folder = job_folder.join("shipped").join(number.to_string());
             disk.create_dir_all(&folder)?;
-            if let Some(copy) =
-                copy(&source, &folder).map_err(|cause| Error::io("ship", &source, cause))?
-            {
+            let copy = match is_remote(&source) {
+                true => Some(download(&source, &folder, disk)?),
+                false => {
+                    copy(&source, &folder).map_err(|cause| Error::io("ship", &source, cause))?
+                }
+            };
+            if let Some(copy) = copy {
                 *item = format!("{}#{name}", file_uri(&copy));
             }
         }
         plan.settings.set(key.name(), items.join(","));
     }
     Ok(plan)
+}
+
+/// Fetches a file or a folder once, for all workers.
+fn download(source: &Path, folder: &Path, disk: &Disk) -> Result<PathBuf> {
+    let copy = folder.join(source.file_name().unwrap_or_default());
+    if !disk.exists(&copy)? {
+        overhand_storage::tree::copy(disk, source, &copy)?;
+    }
+    Ok(copy)
 }
 
 /// Returns the copy, or `None` for a folder or a large file that workers read in place.

@@ -33,6 +33,7 @@ impl SlurmWorker {
         }
         let mut plan: Plan = load(&order_path.with_file_name(work_order::PLAN))?;
         plan.settings = plan.settings.placed(placement::SLURM);
+        plan.settings.extend(super::commands::inherited_secrets());
         let warnings = grant::fit(&mut plan.settings);
         Ok(Self { order_path, order, plan: Arc::new(plan), warnings })
     }
@@ -47,6 +48,7 @@ impl ClusterWorker for SlurmWorker {
         let (outbox, forwarder) = Outbox::new();
         let mut control = Control::default().observed_by(outbox.clone());
         control.cancel = cancel_on_signals()?;
+        let control = control.with_stores(&self.plan.settings);
         self.warnings.iter().for_each(|text| control.warn(text, text));
         let site = Site::new(job, self.plan, false, &control)?;
         let context = WorkerContext { order_path: &self.order_path, control: &control, outbox };

@@ -93,6 +93,12 @@ counters! {
         WrongMap: "WRONG_MAP",
         WrongReduce: "WRONG_REDUCE",
     }
+    "Store Counters" => {
+        StoreBytesRead: "Bytes downloaded",
+        StoreBytesWritten: "Bytes uploaded",
+        StoreRequests: "Requests",
+        StoreRetries: "Retried requests",
+    }
     "File Input Format Counters" => {
         BytesRead: "Bytes Read",
     }

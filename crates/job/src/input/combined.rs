@@ -26,7 +26,7 @@ impl<F: InputFormat> InputFormat for CombinedInput<F> {
         for file in files {
             let mut start = 0;
             let cut_as = match file.stamp.len > max {
-                true => Compression::for_cutting(&self.0, &file.path, context)?,
+                true => Compression::for_cutting(&self.0, file, context)?,
                 false => None,
             };
             let compression = cut_as.unwrap_or_default();

@@ -65,7 +65,7 @@ impl InputFormat for FixedLengthInput {
             return Err(self.partial_row(&file.path, file.stamp.len));
         }
         let size = rule.split_size(files, settings).next_multiple_of(row_len);
-        split::cut(files, size, |file| Ok(is_plain(file).then_some(Compression::Plain)))
+        split::cut(files, size, |file| Ok(is_plain(&file.path).then_some(Compression::Plain)))
     }
 
     fn can_split(&self, codec: Option<FileCodec>) -> bool {

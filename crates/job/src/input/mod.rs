@@ -14,6 +14,7 @@ mod location;
 mod mark;
 mod nline;
 mod pieces;
+mod prefetch;
 mod search;
 mod sequence;
 mod split;
@@ -36,6 +37,7 @@ pub use glob::split_commas;
 pub use listing::{InputFile, Stamp, list};
 pub use location::{anchor, is_remote, local_path, locate};
 pub use nline::NLineInput;
+pub(crate) use prefetch::Prefetcher;
 pub use search::glob_matches;
 pub use sequence::SequenceInput;
 pub(crate) use split::any_path;
@@ -57,7 +59,7 @@ pub trait InputFormat: Send + Sync {
         rule: SplitRule,
         context: &ReadContext,
     ) -> Result<Splits> {
-        let cut_as = |file: &Path| Compression::for_cutting(self, file, context);
+        let cut_as = |file: &InputFile| Compression::for_cutting(self, file, context);
         split::cut(files, rule.split_size(files, settings), cut_as)
     }
 

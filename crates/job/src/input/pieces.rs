@@ -6,7 +6,7 @@ use std::path::Path;
 use overhand_formats::Writable;
 use overhand_shuffle::{Error, Result};
 
-use super::{LineBlocks, Piece, ReadContext, RecordReader, Split, Splits};
+use super::{LineBlocks, Piece, Prefetcher, ReadContext, RecordReader, Split, Splits};
 
 /// The records of one piece.
 pub(super) trait PieceReader: Send + Sized + 'static {
@@ -86,12 +86,20 @@ pub(super) fn open<R: PieceReader>(
     context: &ReadContext,
 ) -> Result<Box<dyn RecordReader>> {
     // A combined split may have 100,000 pieces, so the reader's copy is a packed one.
-    let packed: Splits = split.pieces.iter().cloned().map(Split::from).collect();
-    let mut pieces = Box::new((0..packed.len()).flat_map(move |at| packed.get(at).pieces));
-    let first = pieces.next().ok_or_else(|| Error::invalid("a split names no file"))?;
-    let reader = open_piece::<R>(format, &first, context)?;
+    let pieces: Splits = split.pieces.iter().cloned().map(Split::from).collect();
+    let first = split.pieces.first().ok_or_else(|| Error::invalid("a split names no file"))?;
+    let reader = open_piece::<R>(format, first, context)?;
     let format = format.clone();
-    Ok(Box::new(SplitReader { format, pieces, reader, records: 0, earlier_bytes: 0, ended: false }))
+    Ok(Box::new(SplitReader {
+        format,
+        pieces,
+        prefetcher: Prefetcher::default(),
+        opened: 1,
+        reader,
+        records: 0,
+        earlier_bytes: 0,
+        ended: false,
+    }))
 }
 
 fn open_piece<R: PieceReader>(
@@ -105,7 +113,11 @@ fn open_piece<R: PieceReader>(
 
 struct SplitReader<R: PieceReader> {
     format: R::Format,
-    pieces: Box<dyn Iterator<Item = Piece> + Send>,
+    /// Each piece as a split of its own.
+    pieces: Splits,
+    prefetcher: Prefetcher,
+    /// How many pieces have been opened.
+    opened: usize,
     reader: R,
     records: u64,
     /// The length of the pieces that are finished.
@@ -137,10 +149,14 @@ impl<R: PieceReader> SplitReader<R> {
         meter.check_unchanged()?;
         (meter.context.progress)(meter.piece.len - meter.bytes)?;
         self.earlier_bytes += meter.piece.len;
-        let Some(piece) = self.pieces.next() else {
+        let count = self.pieces.len();
+        let nth = |number| (number < count).then(|| self.pieces.get(number).pieces.pop())?;
+        let Some(piece) = nth(self.opened) else {
             self.ended = true;
             return Ok(());
         };
+        self.prefetcher.advance(self.opened, count, nth, &meter.context.disk);
+        self.opened += 1;
         let next = open_piece::<R>(&self.format, &piece, &meter.context)?;
         if next.types() != self.reader.types() {
             return Err(Error::invalid(format!(

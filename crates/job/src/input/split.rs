@@ -1,10 +1,9 @@
 //! Splits, and the rules for their size.
 
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use overhand_formats::codec::FileCodec;
-use overhand_shuffle::{Error, Result};
+use overhand_storage::{Error, Result, parallel};
 use serde::{Deserialize, Serialize};
 
 use super::{Compression, InputFile, Splits, Stamp};
@@ -118,13 +117,14 @@ impl SplitRule {
 pub(super) fn cut(
     files: &[InputFile],
     size: u64,
-    cut_as: impl Fn(&Path) -> Result<Option<Compression>> + Sync,
+    cut_as: impl Fn(&InputFile) -> Result<Option<Compression>> + Sync,
 ) -> Result<Splits> {
     let mut splits = Splits::default();
     let longest = size.saturating_add(size / 10);
-    let long_files = files.iter().filter(|file| file.stamp.len > longest);
-    let mut answers =
-        ask_about_each(long_files.map(|file| &*file.path).collect(), cut_as)?.into_iter();
+    let long_files: Vec<_> = files.iter().filter(|file| file.stamp.len > longest).collect();
+    let is_remote = long_files.first().is_some_and(|file| super::is_remote(&file.path));
+    let width = if is_remote { parallel::REQUESTS } else { 1 };
+    let mut answers = parallel::map(&long_files, width, |file| cut_as(file))?.into_iter();
     for file in files {
         let is_long = |start| file.stamp.len - start > longest;
         let cut_as = if is_long(0) { answers.next().flatten() } else { None };
@@ -140,30 +140,6 @@ pub(super) fn cut(
     }
     check_count(splits.len(), "the size of the files, or read them with a combining format")?;
     Ok(splits)
-}
-
-/// The answers in the order of `paths`. Remote files are asked about several at a time, because
-/// each costs a round trip.
-fn ask_about_each<T: Send>(
-    paths: Vec<&Path>,
-    ask: impl Fn(&Path) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    const REQUESTS: usize = 16;
-    let ask_in_turn =
-        &|paths: &[&Path]| paths.iter().map(|path| ask(path)).collect::<Result<Vec<T>>>();
-    if paths.iter().all(|path| path.is_absolute()) {
-        return ask_in_turn(&paths);
-    }
-    thread::scope(|scope| {
-        let start = |paths| thread::Builder::new().spawn_scoped(scope, move || ask_in_turn(paths));
-        let threads: Vec<_> = paths.chunks(paths.len().div_ceil(REQUESTS)).map(start).collect();
-        let mut answers = Vec::new();
-        for thread in threads {
-            let thread = thread.map_err(|cause| Error::resource("start a thread", cause))?;
-            answers.extend(thread.join().map_err(Error::from_panic)??);
-        }
-        Ok(answers)
-    })
 }
 
 pub(super) fn check_count(splits: usize, what_to_raise: &str) -> Result<()> {

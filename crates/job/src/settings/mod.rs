@@ -20,6 +20,7 @@ pub use value::{Kind, Value, format_size, parse_size};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Settings {
+    #[serde(serialize_with = "without_secrets")]
     properties: BTreeMap<String, String>,
     /// Where tasks run. The placement is never stored: an executor sets it in each process.
     #[serde(skip)]
@@ -94,6 +95,15 @@ impl<N: AsRef<str>, V: ToString> FromIterator<(N, V)> for Settings {
         settings.extend(pairs);
         settings
     }
+}
+
+/// A store's credentials are never written, so no stored plan holds them.
+fn without_secrets<S: serde::Serializer>(
+    properties: &BTreeMap<String, String>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    let harmless = properties.iter().filter(|(name, _)| !overhand_storage::is_secret(name));
+    BTreeMap::from_iter(harmless).serialize(to)
 }
 
 fn current_name(name: &str) -> &str {

@@ -28,6 +28,10 @@ impl Site<'_> {
     pub fn run_map(&self, task: &Task, to: MapDestination) -> Result<(Manifest, Arc<[Run]>)> {
         let body = || {
             task.start_phase(Phase::Map);
+            // On a cluster the next splits may go to another process.
+            if self.plan().settings.placement().is_in_process {
+                self.prefetch_after(task, self.plan().maps());
+            }
             if self.plan().reduces() > 0 {
                 let runs = self.sort(task, to, |out| self.map(task, out))?.into();
                 self.note_held(&runs);
@@ -57,8 +61,11 @@ impl Site<'_> {
         let (manifest, _) = self.attempt(first, || {
             first.start_phase(Phase::Map);
             self.sort(first, to, |out| {
+                let end = rest.last().unwrap_or(first).partition() + 1;
+                self.prefetch_after(first, end);
                 self.map(first, out)?;
                 for task in rest {
+                    self.prefetch_after(task, end);
                     manifests.push(self.attempt(task, || self.map(task, out))?.0);
                 }
                 Ok(())
@@ -66,6 +73,19 @@ impl Site<'_> {
         })?;
         manifests.insert(0, manifest);
         Ok(manifests)
+    }
+
+    /// Lets a remote store start on the splits between that of `task` and number `end`.
+    fn prefetch_after(&self, task: &Task, end: u32) {
+        let first_piece = |map| self.plan().splits.get(map).pieces.into_iter().next();
+        let mut prefetcher =
+            self.prefetcher.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        prefetcher.advance(
+            task.partition() as usize,
+            end as usize,
+            first_piece,
+            &self.control().disk,
+        );
     }
 
     /// Runs the mapper over the task's split.

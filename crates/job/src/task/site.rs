@@ -11,7 +11,7 @@ use overhand_shuffle::{
 
 use super::admission::MemoryAdmission;
 use super::context::Shared;
-use crate::input::{SplitRule, local_path};
+use crate::input::{Prefetcher, SplitRule, local_path};
 use crate::output::{OutputFormat, PartWriter, Written};
 use crate::shares::map_output_codec;
 use crate::{
@@ -27,6 +27,8 @@ pub struct Site<'a> {
     pub(super) small_runs: Budget,
     pub(super) cached_indexes: Budget,
     pub(super) shared: Arc<Shared>,
+    /// Follows the maps through the plan's splits.
+    pub(super) prefetcher: Mutex<Prefetcher>,
     partitioner: Arc<dyn Partitioner>,
 }
 
@@ -38,6 +40,8 @@ impl<'a> Site<'a> {
         // Listing many files leaves free pages in an arena that the tasks' threads do not use.
         crate::allocator::return_free_pages();
         let shares = Shares::new(job, &plan, in_place, control);
+        let control = &mut control.clone();
+        control.disk = control.disk.with_buffers(shares.transfers);
         let absolute = |folder: &String| {
             let folder = local_path(folder)?;
             std::path::absolute(&folder).map_err(|cause| Error::io("find", &folder, cause))
@@ -68,6 +72,7 @@ impl<'a> Site<'a> {
             small_runs: Budget::new(shares.small_runs),
             cached_indexes: Budget::new(shares.cached_indexes),
             shared: Arc::new(shared),
+            prefetcher: Mutex::default(),
             partitioner,
         })
     }
@@ -108,7 +113,8 @@ impl<'a> Site<'a> {
         let attempt = task.attempt();
         self.control().report(Event::TaskStarted { attempt, progress: task.progress() });
         let outcome = self.guarded(task, body).map(|value| {
-            let (counters, has_output) = (task.final_counters(), task.has_output());
+            let (mut counters, has_output) = (task.final_counters(), task.has_output());
+            counters.add_traffic(&self.control().disk);
             (Manifest { attempt, counters, has_output, longest_record: 0, checksums: None }, value)
         });
         let counters = outcome.as_ref().map(|(manifest, _)| &manifest.counters);

@@ -84,7 +84,7 @@ fn what_cannot_be_read_is_named() {
         ("links", "links/broken"),
         ("loop", "loop/again"),
         ("/dev/null", "not a regular file"),
-        ("s3a://bucket/key", "the scheme s3a:"),
+        ("gs://bucket/key", "the scheme gs:"),
         (&stars, "matches no file"),
         (&braces, "alternatives"),
     ] {

@@ -65,8 +65,8 @@ impl Recorder {
         let (disk, path) = (&self.control.disk, folder.join(Record::FILE_NAME));
         // The record of an earlier failure is out of date, however this job ends.
         let earlier = Record::path_after_failure(&plan.output);
-        if earlier.exists() {
-            disk.remove_file(&earlier)?;
+        for old in [&earlier, &path].into_iter().filter(|path| path.exists()) {
+            disk.remove_file(old)?;
         }
         disk.write(&path, &json).inspect_err(|_| _ = disk.remove_file(&path))
     }

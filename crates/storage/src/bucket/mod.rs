@@ -18,6 +18,8 @@ pub trait Bucket: Store {
     fn get(&self, path: &Path) -> io::Result<(Vec<u8>, String)>;
     /// Succeeds if there is no such object, too.
     fn remove(&self, path: &Path) -> io::Result<()>;
+    /// Puts the empty object `NAME/`, by which Hadoop marks a folder that holds nothing.
+    fn create_folder(&self, folder: &Path) -> io::Result<()>;
     /// Removes every object under `folder`, and its folder markers.
     fn remove_folder(&self, folder: &Path) -> io::Result<()>;
 

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use overhand_job::settings::Key;
 use overhand_job::{Code, Facts, Settings, keys};
-use overhand_storage::Disk;
+use overhand_storage::uri::is_remote;
+use overhand_storage::{Disk, tree};
 
 use super::imports::{NamedScript, mentioned};
 use crate::script::{Shared, named_files};
@@ -32,6 +33,12 @@ impl Code for Shared {
         let mut shipped = Files::new();
         for (name, source) in self.shipment.sources() {
             list(name.as_ref(), source, &mut BTreeSet::new(), &mut shipped);
+            if is_remote(source) && disk.status(source).is_ok_and(|it| it.is_folder) {
+                for file in tree::files(&disk, source).unwrap_or_default() {
+                    let name = Path::new(name).join(&file);
+                    list(&name, &source.join(&file), &mut BTreeSet::new(), &mut shipped);
+                }
+            }
         }
 
         // A map may open any shipped or neighbouring file. The exception is a file that the

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use overhand_formats::Writable;
+use overhand_job::input::is_remote;
 use overhand_job::settings::Key;
 use overhand_job::{Partitioning, Settings, keys};
 use overhand_shuffle::{Error, KeyOrder, Result};
@@ -72,7 +73,10 @@ pub fn partitioning(
 /// The partition file, if the job ships it or it lies in the job's working folder.
 pub fn partition_file(settings: &Settings, shipment: &Shipment) -> Option<PathBuf> {
     let name = settings.value(&keys::TOTAL_ORDER_PATH).unwrap_or_else(|| "_partition.lst".into());
-    shipment.source_of(&name).filter(|path| path.exists())
+    let remote =
+        || shipment.sources().find(|&(shipped, source)| name == shipped && is_remote(source));
+    let local = shipment.source_of(&name).filter(|path| path.exists());
+    local.or_else(|| remote().map(|(_, source)| source.to_owned()))
 }
 
 pub fn order(settings: &Settings, key: Writable, warnings: &mut Vec<String>) -> Result<KeyOrder> {

@@ -52,7 +52,7 @@ pub fn all(settings: &Settings, disk: &Disk, warnings: &mut Vec<String>) -> Resu
     let origin = std::path::absolute(&origin).map_err(|cause| Error::io("find", &origin, cause))?;
     let folder = output_folder(settings, &origin, disk)?;
     let source = JobInput::new(settings, warnings)?;
-    let shipment = Shipment::new(settings, &origin, warnings)?;
+    let shipment = Shipment::new(settings, &origin, disk, warnings)?;
     let partition_file = keying::partition_file(settings, &shipment);
     let shared = Arc::new(Shared::new(settings, shipment, warnings));
 

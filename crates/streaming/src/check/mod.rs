@@ -30,7 +30,7 @@ const MOST_REDUCERS: u32 = 16;
 
 /// Tries the job that `settings` describe. It runs on this machine, and writes only to scratch.
 pub fn check(settings: &Settings, control: &Control) -> Result<Verdict> {
-    let settings = settings.clone();
+    let (settings, control) = (settings.clone(), &control.with_stores(settings));
     let mut warnings = Vec::new();
     let job = crate::job(&settings, &control.disk, &mut warnings);
     warnings.iter().for_each(|text| control.warn(text, text));
@@ -40,6 +40,7 @@ pub fn check(settings: &Settings, control: &Control) -> Result<Verdict> {
 
     let (warner, cancel) = (control.clone(), control.cancel.clone());
     let context = ReadContext {
+        disk: control.disk.clone(),
         record_max: Shares::new(&job, &plan, true, control).record_max,
         warn: Arc::new(move |kind, text| warner.warn(kind, &text)),
         progress: Arc::new(move |_| cancel.check()),

@@ -48,6 +48,7 @@ impl Replay {
         let mut plan = kept::load(output, control)?;
         plan.settings = plan.settings.clone().placed(placement(&plan.settings));
         target.check_within(&plan)?;
+        let control = &control.with_stores(&plan.settings);
         let maps = match target.attempt.side {
             Side::Map => target.attempt.task..target.attempt.task + 1,
             Side::Reduce => 0..plan.maps(),

@@ -13,7 +13,8 @@ use std::sync::Mutex;
 
 use overhand_job::settings::format_size;
 use overhand_job::{Settings, keys};
-use overhand_shuffle::{Cancel, Error, Result};
+use overhand_storage::uri::is_remote;
+use overhand_storage::{Cancel, Disk, Error, Result, tree};
 
 use crate::uri;
 use archive::{Kind, Unpacker};
@@ -32,6 +33,7 @@ pub struct Shipment {
     items: BTreeMap<OsString, Item>,
     /// The folder in which the job was started.
     origin: PathBuf,
+    disk: Disk,
     archive_limit: u64,
     /// Whether links lead to the cluster's own copies, which are unpacked and have run bits.
     trusts_links: bool,
@@ -40,18 +42,28 @@ pub struct Shipment {
 }
 
 impl Shipment {
-    pub fn new(settings: &Settings, origin: &Path, warnings: &mut Vec<String>) -> Result<Self> {
+    pub fn new(
+        settings: &Settings,
+        origin: &Path,
+        disk: &Disk,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
         let mut items = BTreeMap::new();
         for (key, unpack) in [(keys::CACHE_FILES, false), (keys::CACHE_ARCHIVES, true)] {
             for entry in settings.value(&key).unwrap_or_default() {
-                let (source, name) = match uri::shipped(&entry, origin) {
+                let (source, name) = match uri::shipped(&entry, origin, disk) {
+                    Ok((source, name)) if !is_remote(&source) => (source, name),
                     // The cluster fetches a remote file, and a worker's settings name the copy.
-                    Err(_) if settings.placement().localizes_shipped_files => continue,
-                    local => local?,
+                    _ if settings.placement().localizes_shipped_files => continue,
+                    remote => remote?,
                 };
-                File::open(&source).map_err(|cause| Error::io("ship", &source, cause))?;
-                let archive = Kind::of(&source).filter(|_| unpack && source.is_file());
-                if unpack && archive.is_none() && source.is_file() {
+                let unshipped = |cause| Error::io("ship", &source, cause);
+                let is_file = disk.status(&source).map_err(unshipped)?.is_file;
+                if !is_remote(&source) {
+                    File::open(&source).map_err(unshipped)?;
+                }
+                let archive = Kind::of(&source).filter(|_| unpack && is_file);
+                if unpack && archive.is_none() && is_file {
                     warnings.push(format!(
                         "{} is shipped as it is, not unpacked: its name does not end in .zip, .jar, \
                          .tar, .tar.gz or .tgz",
@@ -65,6 +77,7 @@ impl Shipment {
         Ok(Self {
             items,
             origin: origin.to_owned(),
+            disk: disk.clone(),
             archive_limit,
             trusts_links: settings.placement().localizes_shipped_files,
             staged: Mutex::default(),
@@ -80,10 +93,11 @@ impl Shipment {
         self.items.iter().map(|(name, item)| (name.as_os_str(), item.source.as_path()))
     }
 
-    /// The file that a path in a command will lead to, or `None` if it is still packed.
+    /// The file that a path in a command will lead to, or `None` if it is still packed or remote.
     pub fn source_of(&self, path: &Path) -> Option<PathBuf> {
         match first_name(path).and_then(|(name, rest)| Some((self.items.get(name)?, rest))) {
             Some((Item { archive: Some(_), .. }, _)) => None,
+            Some((item, _)) if is_remote(&item.source) => None,
             Some((item, rest)) => Some(item.source.iter().chain(rest).collect()),
             None => Some(self.origin.join(path)),
         }
@@ -115,7 +129,7 @@ impl Shipment {
         let mut staged = self.staged.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         if staged.as_ref() != Some(&folder) {
             // An attempt that failed may have left a part.
-            let _ = fs::remove_dir_all(&folder);
+            let _ = self.disk.remove_dir_all(&folder);
             fs::create_dir(&folder).map_err(|cause| Error::io("create", &folder, cause))?;
             for (name, item) in &self.items {
                 let result = self.stage_item(item, &folder.join(name), cancel);
@@ -128,6 +142,15 @@ impl Shipment {
     }
 
     fn stage_item(&self, item: &Item, target: &Path, cancel: &Cancel) -> Result<()> {
+        if is_remote(&item.source) {
+            let folder = target.parent().unwrap_or(target).with_file_name("downloaded");
+            let source = folder.join(target.file_name().unwrap_or_default());
+            // An attempt that failed may have left a part.
+            let _ = self.disk.remove_dir_all(&source).or_else(|_| self.disk.remove_file(&source));
+            self.disk.create_dir_all(&folder)?;
+            tree::copy(&self.disk, &item.source, &source)?;
+            return self.stage_item(&Item { source, archive: item.archive }, target, cancel);
+        }
         if self.trusts_links && item.archive.is_none() && item.source.is_symlink() {
             return symlink(&item.source, target)
                 .map_err(|cause| Error::io("create", target, cause));

@@ -8,10 +8,10 @@ use std::process::{Child, ChildStderr, Stdio};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use overhand_shuffle::{Cancel, Error, Result};
+use overhand_shuffle::{Cancel, Disk, Error, Result};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::slurm::commands::{command, output, spawn};
+use crate::slurm::commands::{command, command_with_secrets, output, spawn};
 use crate::slurm::grant;
 use crate::slurm::wait::wait_for;
 use crate::slurm::work_order::start_script;
@@ -52,8 +52,13 @@ pub struct Srun {
 
 impl Srun {
     /// `arguments` are those of the script that starts a worker.
-    pub fn start(allocation: &str, nodes: usize, arguments: &[OsString]) -> Result<Self> {
-        let mut srun = command("srun");
+    pub fn start(
+        allocation: &str,
+        nodes: usize,
+        arguments: &[OsString],
+        disk: &Disk,
+    ) -> Result<Self> {
+        let mut srun = command_with_secrets("srun", disk);
         for name in TASK_SHAPE_VARIABLES {
             srun.env_remove(name);
         }

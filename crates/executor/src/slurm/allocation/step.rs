@@ -71,7 +71,12 @@ impl Step {
             spans_nodes: nodes > 1,
             shares_outputs: transport == TransportKind::Files || job.staging.is_resumable(),
         };
-        let srun = Srun::start(allocation, nodes, &folder.publish("step", Work::Step(work))?)?;
+        let srun = Srun::start(
+            allocation,
+            nodes,
+            &folder.publish("step", Work::Step(work))?,
+            &job.control.disk,
+        )?;
 
         let (event_sender, events) = mpsc::channel();
         let worker_timeout = job.plan.settings.or_default(&keys::SLURM_WORKER_TIMEOUT);

@@ -14,7 +14,7 @@ use overhand_job::Control;
 use overhand_shuffle::{Error, Result};
 
 use super::squeue::MAX_CONTROLLER_SILENCE;
-use crate::slurm::commands::{command, output, spawn};
+use crate::slurm::commands::{command, command_with_secrets, output, spawn};
 use crate::slurm::wait::pause;
 
 /// How often an array is submitted while the controller gives no answer and does not take it.
@@ -62,7 +62,7 @@ impl Array {
         let mut submissions = 0;
         let (id, cluster) = loop {
             submissions += 1;
-            let mut sbatch = command("sbatch");
+            let mut sbatch = command_with_secrets("sbatch", &control.disk);
             sbatch.arg("--parsable").args(options).arg(script).args(arguments);
             let error = match output(sbatch.stdin(watchdog.hold_back()?)) {
                 Ok(answer) => break parse_answer(&answer)?,

@@ -61,7 +61,8 @@ pub(crate) fn bearing(name: &str) -> Bearing {
         OUTPUT_COMPRESSION_TYPE.name(),
     ];
     let mut rows = HOW_NOT_WHAT.iter().flat_map(|area| area.rows);
-    if NONE.contains(&name) || rows.any(|row| row.name == name) {
+    // A change of store shows in the stamps of its files.
+    if NONE.contains(&name) || name.starts_with("fs.s3a.") || rows.any(|row| row.name == name) {
         Bearing::None
     } else if REDUCERS.contains(&name) {
         Bearing::Reducers

@@ -97,7 +97,8 @@ pub fn with_progress<T>(
 }
 
 fn finding_notes(outcome: &Outcome) -> String {
-    let report = Record::find(&outcome.plan.output).map(Report::new);
+    let disk = Control::default().with_stores(&outcome.plan.settings).disk;
+    let report = Record::find_on(&disk, &outcome.plan.output).map(Report::new);
     let findings = report.into_iter().flat_map(|report| report.findings);
     findings.map(|it| format!("note: {}; `overhand report` has the evidence\n", it.title)).collect()
 }

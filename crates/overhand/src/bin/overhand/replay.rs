@@ -37,7 +37,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     // Opening a replay changes the current folder.
     let file = arguments.write_input.map(path::absolute).transpose()?;
-    let output = path::absolute(&arguments.output)?;
+    let output = overhand_storage::uri::absolute(&arguments.output)?;
     let control = console::control()?;
     let replay = Replay::open(&output, &arguments.task, overhand_executor::placement, &control)?;
     match file {

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::ValueHint;
-use overhand_job::input::local_path;
+use overhand_job::input::locate;
 use overhand_report::{Record, Report};
-use overhand_storage::Disk;
+use overhand_storage::{Cancel, Disk};
 
 use crate::console;
 
@@ -27,12 +27,18 @@ pub struct Arguments {
     /// Print the job's record and the findings as JSON, in place of the summary
     #[arg(long)]
     json: bool,
+    /// A setting for a remote store, such as fs.s3a.endpoint=URL
+    #[arg(short = 'D', value_name = "NAME=VALUE")]
+    settings: Vec<String>,
 }
 
-pub fn run(Arguments { folder, output, json }: Arguments) -> Result<ExitCode> {
-    let report = Report::new(Record::find(&local_path(folder)?)?);
+pub fn run(Arguments { folder, output, json, settings }: Arguments) -> Result<ExitCode> {
+    let pairs: Option<Vec<_>> = settings.iter().map(|pair| pair.split_once('=')).collect();
+    let pairs = pairs.context("-D takes NAME=VALUE")?;
+    let disk = Disk::default().with_settings(pairs, &Cancel::default());
+    let report = Report::new(Record::find_on(&disk, &locate(folder, &disk)?)?);
     if let Some(path) = &output {
-        Disk::default().replace_with(path, report.page().as_bytes())?;
+        disk.replace_with(&locate(path, &disk)?, report.page().as_bytes())?;
     }
     if json {
         console::print(report.json() + "\n")?;

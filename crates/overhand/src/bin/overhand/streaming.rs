@@ -23,6 +23,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Request::Run(Invocation { settings, warnings, verbose, quiet }) => {
             console::hush(quiet);
             for (name, value) in settings.iter().filter(|_| verbose) {
+                let value = if overhand_storage::is_secret(name) { "[hidden]" } else { value };
                 console::say(format_args!("{name}={value}"));
             }
             console::build_and_run(&settings, &|settings, disk| {

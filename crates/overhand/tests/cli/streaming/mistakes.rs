@@ -177,7 +177,7 @@ fn a_file_that_was_not_shipped_is_pointed_out() {
 fn other_schemes_and_java_classes_are_refused_by_name() {
     let desk = Desk::with_input("a\n");
     for (options, name) in [
-        ("-input s3a://bucket/x", "s3a"),
+        ("-input gs://bucket/x", "gs"),
         ("-files hdfs:///x.py", "hdfs"),
         ("-fs viewfs://cluster", "viewfs"),
         ("-mapper com.example.Splitter", "com.example.Splitter"),

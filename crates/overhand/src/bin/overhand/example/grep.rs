@@ -21,10 +21,9 @@ pub fn run(
     ensure!(group < groups, "the pattern has no group {group}");
     ensure!(!output.exists(), "the output folder {} already exists", output.display());
 
-    // Beside the output, where every node of a cluster can reach it, and the next run finds it.
-    let output = std::path::absolute(output)?;
-    let between = output
-        .with_file_name(format!(".{}.grep", output.file_name().unwrap_or_default().display()));
+    // Beside the job's staging, where every node of a cluster can reach it, and the next run finds it.
+    let output = overhand_storage::uri::absolute(output)?;
+    let between = overhand_job::Staging::hidden_folder(&output).with_extension("grep");
     let lock = fs::create_dir_all(&between)
         .and_then(|()| File::open(&between))
         .with_context(|| format!("cannot create {}", between.display()))?;

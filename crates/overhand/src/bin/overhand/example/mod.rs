@@ -88,7 +88,7 @@ pub fn run(Arguments { settings, example }: Arguments) -> Result<ExitCode> {
             runner.run(runner.job(wordcount::job, paths), Output::text(output))
         }
         Example::Grep { input, output, regex, group } => {
-            let output = overhand_job::input::local_path(output)?;
+            let output = overhand_job::input::locate(output, &overhand_storage::Disk::default())?;
             // The pattern is given in Java's syntax.
             grep::run(&runner, input, &output, overhand_streaming::translate_regex(&regex), group)
         }

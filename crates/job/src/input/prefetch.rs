@@ -1,0 +1,43 @@
+//! Tells remote stores which files come next, so that many small ones are not fetched one by one.
+
+use overhand_storage::{Disk, PlannedRead};
+
+use super::Piece;
+
+/// How far ahead it is worth looking. A store stops sooner if its memory is full.
+const LOOK_AHEAD: usize = 64;
+
+/// A position in a list of pieces that are read in order. Each is announced at most once.
+#[derive(Default)]
+pub(crate) struct Prefetcher {
+    next: usize,
+}
+
+impl Prefetcher {
+    /// Call it before piece number `current` of `count` is opened.
+    pub fn advance(
+        &mut self,
+        current: usize,
+        count: usize,
+        piece: impl Fn(usize) -> Option<Piece>,
+        disk: &Disk,
+    ) {
+        if disk.buffers().prefetch == 0 {
+            return;
+        }
+        let is_taken = |piece: Piece| {
+            let read = PlannedRead {
+                path: &piece.path,
+                range: piece.start..piece.end(),
+                stamp: piece.stamp,
+            };
+            disk.prefetch(&read)
+        };
+        self.next = self.next.max(current + 1);
+        while self.next < count.min(current + 1 + LOOK_AHEAD)
+            && piece(self.next).is_none_or(is_taken)
+        {
+            self.next += 1;
+        }
+    }
+}
