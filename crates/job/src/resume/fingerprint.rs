@@ -1,5 +1,6 @@
 //! Whether a task of an earlier run would give the same result now.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use overhand_storage::Disk;
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::facts::{Facts, stamp};
 use super::split_digest::SplitDigest;
-use crate::input::{Split, is_remote};
+use crate::input::{Piece, Split, Stamp, is_remote};
 use crate::keys::{Bearing, bearing};
 use crate::{Job, Plan, Side, Stored};
 
@@ -101,9 +102,49 @@ fn of_split(split: Split, disk: &Disk) -> SplitDigest {
     // its splits has no files.
     let local_stamp = |path: &Path| (!is_remote(path)).then(|| stamp(path, disk).ok())?;
     let stamps: Vec<_> = split.pieces.iter().map(|piece| local_stamp(&piece.path)).collect();
-    SplitDigest::of(json(&(split, stamps)))
+    SplitDigest::of(json(&(SplitFacts::of(&split), stamps)))
+}
+
+/// The fields of a split that its digest covers. A field that is added to [`Split`] must not change
+/// the digest, or work that an earlier release kept would look as if its input had changed.
+#[derive(Serialize)]
+struct SplitFacts<'a> {
+    input: usize,
+    pieces: Vec<PieceFacts<'a>>,
+}
+
+#[derive(Serialize)]
+struct PieceFacts<'a> {
+    path: &'a OsStr,
+    start: u64,
+    len: u64,
+    stamp: Stamp,
+}
+
+impl<'a> SplitFacts<'a> {
+    fn of(split: &'a Split) -> Self {
+        let of_piece = |&Piece { ref path, start, len, stamp, .. }: &'a Piece| PieceFacts {
+            path: path.as_os_str(),
+            start,
+            len,
+            stamp,
+        };
+        Self { input: split.input, pieces: split.pieces.iter().map(of_piece).collect() }
+    }
 }
 
 fn json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("it has no maps")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_split_is_described_as_version_1_did() {
+        let text = r#"{"input":1,"pieces":[{"path":{"Unix":[47,97]},"start":2,"len":3,"stamp":{"len":5,"modified":[6,7]}}]}"#;
+        let split: Split = serde_json::from_str(text).unwrap();
+        assert_eq!(json(&SplitFacts::of(&split)), text.as_bytes());
+    }
 }
