@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use super::policy::{ByteLen, MergePolicy, Merger};
@@ -20,6 +21,8 @@ pub(super) struct State {
     pub policy: MergePolicy<Segment>,
     /// Merges under way, each on a thread of its own.
     pub merging: usize,
+    /// A thread holds the job's scratch until it has exited, a moment after its merge has ended.
+    pub threads: Vec<JoinHandle<()>>,
     pub is_stopped: bool,
     pub failure: Option<Error>,
 }
@@ -65,7 +68,11 @@ impl Shared {
                 let shared = self.clone();
                 let thread = std::thread::Builder::new().name("merge".into());
                 match thread.spawn(move || shared.run(merger, inputs)) {
-                    Ok(_) => state.merging += 1,
+                    Ok(thread) => {
+                        state.merging += 1;
+                        state.threads.retain(|earlier| !earlier.is_finished());
+                        state.threads.push(thread);
+                    }
                     Err(cause) => {
                         state.stop(Error::resource("start a merge", cause));
                     }

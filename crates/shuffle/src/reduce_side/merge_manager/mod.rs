@@ -25,8 +25,13 @@ impl MergeManager {
     pub fn new(mut shuffle: Shuffle, rules: MergeRules) -> Self {
         assert!(rules.limits.factor >= 2);
         shuffle.cancel = shuffle.cancel.child();
-        let state =
-            State { policy: MergePolicy::new(rules), merging: 0, is_stopped: false, failure: None };
+        let state = State {
+            policy: MergePolicy::new(rules),
+            merging: 0,
+            threads: Vec::new(),
+            is_stopped: false,
+            failure: None,
+        };
         // All three mergers may run at once, so each gets a third of the memory.
         let limits = MergeLimits { memory: rules.limits.memory / 3, ..rules.limits };
         let shared = Shared { shuffle, limits, state: Mutex::new(state), changed: Condvar::new() };
@@ -90,12 +95,15 @@ impl MergeManager {
     }
 }
 
-/// A dropped manager leaves no thread that still writes files.
+/// A dropped manager leaves no thread that still writes files, or keeps scratch from being removed.
 impl Drop for MergeManager {
     fn drop(&mut self) {
         self.shared.shuffle.cancel.cancel();
         let mut state = self.shared.lock();
         state.is_stopped = true;
-        drop(self.shared.changed.wait_while(state, |state| state.merging > 0));
+        let threads = std::mem::take(&mut state.threads);
+        drop(state);
+        // A merge's panic has been caught and reported already.
+        threads.into_iter().for_each(|thread| _ = thread.join());
     }
 }
