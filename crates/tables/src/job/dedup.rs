@@ -18,6 +18,7 @@ use overhand_storage::{Disk, Error, Result};
 use siphasher::{sip, sip128};
 
 use super::input::{Record, RecordMapper, input};
+use super::read_ahead::read_ahead;
 use super::skipped::SkippedRecords;
 use super::{JobSpec, RecordOutput, new_job};
 use crate::text::without_line_end;
@@ -121,7 +122,11 @@ pub(super) fn copying_job(
     let output = RecordOutput::format(table.layout(false)?, &spec.parts);
     Ok(Job {
         partitioning: Partitioning::Custom(Arc::new(TotalOrder::new(KeyOrder::Bytes, &cuts)?)),
-        reducer: Arc::new(Copier { table, splits_file: splits_file.to_owned() }),
+        reducer: Arc::new(Copier {
+            table,
+            splits_file: splits_file.to_owned(),
+            is_compressed: spec.parts.codec.is_some(),
+        }),
         ..new_job(settings, vec![numbers], output)
     })
 }
@@ -129,10 +134,21 @@ pub(super) fn copying_job(
 struct Copier {
     table: Arc<dyn Table>,
     splits_file: PathBuf,
+    is_compressed: bool,
 }
 
 impl Reducer for Copier {
     fn reduce(&self, task: &Task, groups: &mut Groups, out: &mut dyn Sink) -> Result<()> {
+        // An encoder has threads of its own, which the reader keeps busy from this one.
+        match task.encoder_threads(0) > 1 && !self.is_compressed {
+            true => read_ahead(|out| self.copy(task, groups, out), out),
+            false => self.copy(task, groups, out),
+        }
+    }
+}
+
+impl Copier {
+    fn copy(&self, task: &Task, groups: &mut Groups, out: &mut dyn Sink) -> Result<()> {
         let disk = &task.control().disk;
         let splits: Splits = serde_json::from_slice(&disk.read(&self.splits_file)?)
             .map_err(|cause| Error::io("read", &self.splits_file, cause.into()))?;

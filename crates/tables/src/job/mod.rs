@@ -1,9 +1,11 @@
 //! The commands as jobs. A [`JobSpec`] in the settings is all that a worker needs to build one.
 
 mod dedup;
+mod frames;
 mod input;
 mod join;
 mod output;
+mod read_ahead;
 mod right_records;
 mod shuffle;
 mod skipped;

@@ -10,6 +10,7 @@ use overhand_job::{Counter, Task};
 use overhand_storage::{Error, FileWriter, Result};
 use serde::{Deserialize, Serialize};
 
+use super::frames;
 use crate::{Format, Layout, OutputStream, TableWriter, WriterResources};
 
 const BUFFER_LEN: usize = 256 << 10;
@@ -50,10 +51,7 @@ impl RecordOutput {
 impl RowFormat for RecordOutput {
     #[inline]
     fn append(&self, _: &[u8], record: &[u8], out: &mut Vec<u8>) {
-        if self.is_framed {
-            out.extend_from_slice(&(record.len() as u32).to_ne_bytes());
-        }
-        out.extend_from_slice(record);
+        if self.is_framed { frames::append(record, out) } else { out.extend_from_slice(record) }
     }
 
     fn pieces<'a>(&'a self, key: &'a [u8], record: &'a [u8]) -> Vec<Cow<'a, [u8]>> {
@@ -127,16 +125,11 @@ impl Parts {
 }
 
 impl CustomWriter for Parts {
-    fn write_rows(&mut self, mut rows: &[u8]) -> Result<()> {
+    fn write_rows(&mut self, rows: &[u8]) -> Result<()> {
         if !self.output.is_framed {
             return self.write(rows);
         }
-        while let Some((len, rest)) = rows.split_first_chunk() {
-            let record;
-            (record, rows) = rest.split_at(u32::from_ne_bytes(*len) as usize);
-            self.write(record)?;
-        }
-        Ok(())
+        frames::records(rows).try_for_each(|record| self.write(record))
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {

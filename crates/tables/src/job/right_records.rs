@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use overhand_job::Task;
 use overhand_storage::{Error, FileWriter, Result};
 
-use super::COUNTER_GROUP;
+use super::{COUNTER_GROUP, frames};
 
 /// Records beyond this go to a scratch file. Reading it again costs less than writing the joined
 /// records does, so more memory would gain little.
@@ -15,7 +15,7 @@ const MEMORY: usize = 256 << 10;
 
 pub(super) struct RightRecords<'a> {
     task: &'a Task,
-    /// The latest records, each after its length.
+    /// The latest records, as [`frames`].
     held: Vec<u8>,
     spill: Option<Spill>,
 }
@@ -39,8 +39,7 @@ impl<'a> RightRecords<'a> {
         if self.held.len() >= MEMORY {
             self.spill_held()?;
         }
-        self.held.extend_from_slice(&(record.len() as u32).to_ne_bytes());
-        self.held.extend_from_slice(record);
+        frames::append(record, &mut self.held);
         Ok(())
     }
 
@@ -50,7 +49,7 @@ impl<'a> RightRecords<'a> {
         if let Some(spill) = &mut self.spill {
             spill.for_each(self.task, &mut visit)?;
         }
-        visit_block(&self.held, visit)
+        frames::records(&self.held).try_for_each(visit)
     }
 
     #[inline]
@@ -104,18 +103,8 @@ impl Spill {
             if crc32fast::hash(&self.block) != checksum {
                 return Err(unreadable(std::io::Error::other("it does not match its checksum")));
             }
-            visit_block(&self.block, &mut *visit)?;
+            frames::records(&self.block).try_for_each(&mut *visit)?;
         }
         Ok(())
     }
-}
-
-#[inline]
-fn visit_block(mut block: &[u8], mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-    while let Some((len, rest)) = block.split_first_chunk() {
-        let record;
-        (record, block) = rest.split_at(u32::from_ne_bytes(*len) as usize);
-        visit(record)?;
-    }
-    Ok(())
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use overhand_job::Task;
 use overhand_shuffle::{Groups, Sink};
-use overhand_storage::{Error, Replacement, Result};
+use overhand_storage::{Disk, Error, Replacement, Result};
 use serde::{Deserialize, Serialize};
 
 use super::output::begin_file;
@@ -117,7 +117,12 @@ impl SkippedRecords {
 
     fn begin(&self, task: &Task, input: usize) -> Result<Box<dyn TableWriter>> {
         let path = skipped_file(&self.rules.file, input, self.tables.len());
-        let file = SkippedFile(BufWriter::new(task.control().disk.replace(&path)?));
+        // A cluster that serves a task's files does not rename them, so our own client must.
+        let disk = match task.control().disk.takes_uris() {
+            true => Disk::default().with_settings(task.settings().iter(), task.cancel()),
+            false => task.control().disk.clone(),
+        };
+        let file = SkippedFile(BufWriter::new(disk.replace(&path)?));
         // A broken record is not rewritten to fit the table's header, so its file gets none.
         begin_file(&self.tables[input].layout(false)?.without_header(), Box::new(file), 1)
     }
