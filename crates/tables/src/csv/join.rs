@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use overhand_storage::Result;
 
-use super::{CsvTable, Dialect};
+use super::{CsvTable, Dialect, LineEnd};
 use crate::text::{BOM, without_line_end};
 use crate::{Joined, Joiner, Layout, names};
 
@@ -90,7 +90,10 @@ impl CsvJoiner {
     #[inline]
     fn end_record(&self, out: &mut Vec<u8>) {
         out.pop();
-        out.extend(self.dialect.line_end.bytes());
+        if self.dialect.line_end == LineEnd::CrLf {
+            out.push(b'\r');
+        }
+        out.push(self.dialect.line_end.last_byte());
     }
 }
 

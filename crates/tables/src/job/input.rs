@@ -81,8 +81,7 @@ impl InputFormat for TableInput {
 
 /// What follows the key fields in a key that a [`TableReader`] gives. A `RecordReader` hands over two
 /// slices and nothing else, and it must be the way, since a sample reads through one.
-#[derive(Clone, Copy)]
-struct Trailer([u8; 9]);
+struct Trailer;
 
 impl Trailer {
     const HAS_NULL: u8 = 1;
@@ -90,10 +89,9 @@ impl Trailer {
     const IS_BROKEN: u8 = 2;
 
     #[inline]
-    fn new(position: u64, flags: u8) -> Self {
-        let mut bytes = [flags; 9];
-        bytes[1..].copy_from_slice(&position.to_le_bytes());
-        Self(bytes)
+    fn append(position: u64, flags: u8, key: &mut Vec<u8>) {
+        key.push(flags);
+        key.extend_from_slice(&position.to_le_bytes());
     }
 
     /// The key before the trailer, the position and the flags.
@@ -127,7 +125,7 @@ impl RecordReader for TableReader {
         if let Some(problem) = row.problem {
             (self.key, flags) = (problem.into_bytes(), Trailer::IS_BROKEN);
         }
-        self.key.extend_from_slice(&Trailer::new(row.position, flags).0);
+        Trailer::append(row.position, flags, &mut self.key);
         (self.records, self.position) = (self.records + 1, row.position);
         Ok(Some((&self.key, row.bytes)))
     }

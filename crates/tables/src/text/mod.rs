@@ -13,8 +13,8 @@ pub(crate) const BOM: &[u8] = "\u{feff}".as_bytes();
 /// `record` without the LF and the CRs that end it.
 #[inline]
 pub fn without_line_end(record: &[u8]) -> &[u8] {
-    let mut record = record.strip_suffix(b"\n").unwrap_or(record);
-    while let Some(rest) = record.strip_suffix(b"\r") {
+    let mut record = if let [rest @ .., b'\n'] = record { rest } else { record };
+    while let [rest @ .., b'\r'] = record {
         record = rest;
     }
     record

@@ -2,6 +2,8 @@
 //!
 //! What is passed over is checked only for closed strings and balanced brackets.
 
+mod unescape;
+
 use overhand_formats::key_encoding::{Decimal, append_text};
 
 use crate::Value;
@@ -96,61 +98,14 @@ impl<'a> Parser<'a> {
     where
         'a: 'b,
     {
-        buffer.clear();
         self.at += 1;
-        loop {
-            let stop = self.next_quote_or_escape()?;
-            let plain = &self.text[self.at..stop];
+        let (start, stop) = (self.at, self.next_quote_or_escape()?);
+        if self.text[stop] == b'"' {
             self.at = stop + 1;
-            if self.text[stop] == b'"' && buffer.is_empty() {
-                return Ok(plain);
-            }
-            buffer.extend_from_slice(plain);
-            if self.text[stop] == b'"' {
-                return Ok(buffer);
-            }
-            self.unescape(buffer)?;
+            return Ok(&self.text[start..stop]);
         }
-    }
-
-    #[inline]
-    fn unescape(&mut self, out: &mut Vec<u8>) -> Parsed<()> {
-        let byte = match self.text.get(self.at) {
-            Some(b'n') => b'\n',
-            Some(&byte @ (b'"' | b'\\' | b'/')) => byte,
-            Some(b't') => b'\t',
-            Some(b'r') => b'\r',
-            Some(b'b') => 0x08,
-            Some(b'f') => 0x0c,
-            Some(b'u') => return self.unescape_unicode(out),
-            _ => return Err(Expected("an escape")),
-        };
-        out.push(byte);
-        self.at += 1;
-        Ok(())
-    }
-
-    fn unescape_unicode(&mut self, out: &mut Vec<u8>) -> Parsed<()> {
-        let mut code = self.code_unit(self.at + 1).ok_or(Expected("four hexadecimal digits"))?;
-        self.at += 5;
-        if (0xd800..0xdc00).contains(&code)
-            && self.text[self.at..].starts_with(br"\u")
-            && let Some(low @ 0xdc00..0xe000) = self.code_unit(self.at + 2)
-        {
-            code = 0x10000 + ((code - 0xd800) << 10) + (low - 0xdc00);
-            self.at += 6;
-        }
-        match char::from_u32(code) {
-            Some(c) => out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
-            // Half of a surrogate pair stays distinct from every character, as in WTF-8.
-            None => out.extend([0xed, 0x80 | (code >> 6) as u8 & 0x3f, 0x80 | code as u8 & 0x3f]),
-        }
-        Ok(())
-    }
-
-    fn code_unit(&self, at: usize) -> Option<u32> {
-        let add = |sum: u32, &digit| Some(sum << 4 | char::from(digit).to_digit(16)?);
-        self.text.get(at..at + 4)?.iter().try_fold(0, add)
+        let len = self.unescape_string(buffer)?;
+        Ok(&buffer[..len])
     }
 
     /// Writes the whole text so that spaces, escapes and the spelling of numbers make no difference,
