@@ -4,7 +4,7 @@ use std::path::{self, PathBuf};
 
 use overhand_job::input::local_path;
 use overhand_job::{Plan, Staging, keys};
-use overhand_shuffle::{Claim, Disk, Error, Result};
+use overhand_storage::{Disk, Error, OwnedFolder, Result};
 
 const PREFIX: &str = "overhand-job_";
 
@@ -12,7 +12,7 @@ const PREFIX: &str = "overhand-job_";
 pub struct JobFolder {
     /// An absolute path.
     pub path: PathBuf,
-    own: Option<(Claim, Disk)>,
+    own: Option<(OwnedFolder, Disk)>,
 }
 
 impl JobFolder {
@@ -25,11 +25,11 @@ impl JobFolder {
         // Clear the folders that killed runs have left. A live run's folder stays.
         for name in disk.list(&parent).unwrap_or_default() {
             if name.as_encoded_bytes().starts_with(PREFIX.as_bytes()) {
-                Claim::clear(disk, &parent.join(name));
+                OwnedFolder::clear(disk, &parent.join(name));
             }
         }
         let path = parent.join(format!("overhand-{}", plan.id));
-        Ok(Self { own: Some((Claim::create(disk, &path)?, disk.clone())), path })
+        Ok(Self { own: Some((OwnedFolder::create(disk, &path)?, disk.clone())), path })
     }
 }
 

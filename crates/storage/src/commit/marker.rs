@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -43,7 +43,14 @@ impl Marker {
                 && !marker.staging.contains(char::REPLACEMENT_CHARACTER)
                 && !OwnedFolder::is_in_use(marker.staging.as_ref())
         };
-        Ok(serde_json::from_slice(&bytes).ok().filter(is_dead).map(|marker| (marker, etag)))
+        let marker = serde_json::from_slice(&bytes).ok().filter(Self::stays_in_its_folder);
+        Ok(marker.filter(is_dead).map(|marker| (marker, etag)))
+    }
+
+    /// The files that a marker names get removed, and anyone who can write to the bucket can edit it.
+    fn stays_in_its_folder(&self) -> bool {
+        let mut parts = self.names.iter().flat_map(|name| name.components());
+        parts.all(|part| matches!(part, Component::Normal(_)))
     }
 
     /// Returns false if the `condition` does not hold.

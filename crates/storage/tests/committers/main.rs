@@ -153,6 +153,13 @@ fn a_cut_short_commit_is_left_alone_while_its_run_lives_or_if_other_files_have_j
     assert!(is_taken());
     drop(run);
     assert!(!is_taken());
+
+    let path = Path::new(OUT).join(COMMITTING);
+    let sound = String::from_utf8(bucket.contents().objects[&path].clone()).unwrap();
+    let astray = sound.replace(r#""names":["#, r#""names":["/elsewhere","#);
+    bucket.contents().objects.insert(path.clone(), astray.into());
+    assert!(is_taken());
+    bucket.contents().objects.insert(path, sound.into());
     bucket.contents().objects.insert(Path::new(OUT).join("theirs"), vec![0]);
     assert!(is_taken());
 }
