@@ -36,9 +36,12 @@ pub fn find(asked: &str, names: &[impl AsRef<str>]) -> Result<Option<usize>> {
 
 /// The error for a field that `table`, such as a file's name, does not have.
 pub fn unknown(asked: &str, names: &[impl AsRef<str>], table: impl std::fmt::Display) -> Error {
-    let hint = match asked.contains(':') {
-        true => "; after a name may come :text, :num, :date or :date=FORMAT, and :desc",
-        false => "",
+    let hint = if asked.contains(':') {
+        "; after a name may come :text, :num, :date or :date=FORMAT, and :desc"
+    } else if asked.contains(',') {
+        "; for several fields, repeat --by"
+    } else {
+        ""
     };
     Error::invalid(format!("{table} has no field {asked:?}; its fields are {}{hint}", list(names)))
 }

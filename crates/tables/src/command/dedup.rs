@@ -55,7 +55,7 @@ impl CommandRun<'_> {
                 vec![paths],
             ))
         })?;
-        Ok(self.summary(&chosen, &copied))
+        Ok(self.conclude(&chosen, &copied))
     }
 
     fn choose(

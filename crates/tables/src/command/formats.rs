@@ -10,6 +10,10 @@ use super::{Request, Shards};
 use crate::Format;
 use crate::job::PartRules;
 
+/// An output with one of these is meant to be in a format that we do not write.
+const FOREIGN_EXTENSIONS: &[&str] =
+    &["7z", "arrow", "avro", "feather", "ods", "orc", "sqlite", "tar", "xls", "xlsx", "zip"];
+
 /// The format of one input's `files`. A copy of a pipe has no name that could tell.
 pub(super) fn of_input(
     files: &[InputFile],
@@ -61,6 +65,13 @@ pub(super) fn of_output(input: Format, first_file: &Path, request: &Request) -> 
         )));
     }
     let (path, shards) = (request.output.path.as_deref(), request.output.shards);
+    let extension = path.and_then(Path::extension).unwrap_or_default();
+    if FOREIGN_EXTENSIONS.iter().any(|it| extension.eq_ignore_ascii_case(it)) {
+        return Err(Error::invalid(format!(
+            "cannot write a .{} file: the output has the input's format, which is {input}",
+            extension.display()
+        )));
+    }
     let named = path.and_then(FileCodec::from_path);
     let inherited =
         FileCodec::from_path(first_file).filter(|_| shards.is_some() && input != Format::Parquet);

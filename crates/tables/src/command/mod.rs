@@ -71,7 +71,7 @@ impl CommandRun<'_> {
         };
         let counters =
             self.run_last_job(&|prepared, _, _| Ok((step.clone(), prepared.paths.clone())))?;
-        Ok(self.summary(&counters, &counters))
+        Ok(self.conclude(&counters, &counters))
     }
 
     /// `describe` gives the job's step, and the paths of its inputs.
@@ -174,6 +174,9 @@ impl CommandRun<'_> {
             Some(given) => locate(given, settings, &control.disk)?,
             None => destination.path.with_added_extension("skipped"),
         };
+        if request.skip_bad > 0 {
+            check_skipped_files(&file, files, &destination.path)?;
+        }
         let skipping = SkipRules { limit: request.skip_bad, file: file.into() };
         Ok(JobSpec {
             step: Step::Sort,
@@ -184,7 +187,7 @@ impl CommandRun<'_> {
         })
     }
 
-    fn summary(&self, reading: &Counters, writing: &Counters) -> Summary {
+    fn conclude(&self, reading: &Counters, writing: &Counters) -> Summary {
         let spec = &self.prepared().spec;
         let skipped = |input| {
             let name = SKIPPED_COUNTER[spec.tables.len() - 1 + input];
@@ -192,6 +195,17 @@ impl CommandRun<'_> {
         };
         let inputs = 0..spec.tables.len();
         let file = |input| skipped_file(&spec.skipping.file, input, spec.tables.len());
+        // What an earlier run skipped would be taken for this one's.
+        let disk = &self.control.disk;
+        for stale in
+            inputs.clone().filter(|&it| self.request.skip_bad > 0 && skipped(it) == 0).map(file)
+        {
+            if disk.status(&stale).is_ok_and(|it| it.is_file)
+                && let Err(error) = disk.remove_file(&stale)
+            {
+                self.control.warn("skipped", &format!("{error}; it is from an earlier run"));
+            }
+        }
         Summary {
             read: reading.get(Counter::MapInputRecords),
             written: writing.get(Counter::ReduceOutputRecords),
@@ -218,6 +232,27 @@ impl Prepared {
         job.output.folder = PathBuf::from(for_job(output, &settings));
         Ok(job)
     }
+}
+
+/// Refuses files for skipped records that would overwrite an input, or be lost under the output.
+fn check_skipped_files(file: &Path, inputs: &[Vec<InputFile>], output: &Path) -> Result<()> {
+    let real = |path: &Path| {
+        let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        path.canonicalize().ok().or_else(in_real_folder).unwrap_or_else(|| path.to_owned())
+    };
+    for input in 0..inputs.len() {
+        let file = real(&skipped_file(file.as_os_str(), input, inputs.len()));
+        let clash = match inputs.iter().flatten().any(|it| real(&it.path) == file) {
+            true => "an input",
+            false if file.starts_with(real(output)) => "the output, or in it",
+            false => continue,
+        };
+        return Err(Error::invalid(format!(
+            "cannot keep bad records in {}, which is {clash}; name another file with --bad-file",
+            file.display()
+        )));
+    }
+    Ok(())
 }
 
 fn list(paths: &[OsString], settings: &Settings, disk: &Disk) -> Result<Vec<InputFile>> {

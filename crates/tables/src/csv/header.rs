@@ -7,6 +7,7 @@ use overhand_job::input::{InputFile, Piece, ReadContext};
 use overhand_storage::{Error, Result};
 
 use super::dialect::{Dialect, LineEnd};
+use crate::key::looks_numeric;
 use crate::text::TextStream;
 use crate::{Format, ReadOptions, names};
 
@@ -55,6 +56,12 @@ impl Header {
 
         let named: Vec<_> = options.fields.iter().map(|field| names::fold(&field.name)).collect();
         let found = readings.iter().filter_map(|it| Some((it, it.row_with(&named)?)));
+        let (best, delimiter) = (&readings[0], readings[0].dialect.delimiter);
+        // `--by a,b` must not find the whole of the header `a,b`, read with another delimiter.
+        let found = found.filter(|(reading, at)| match &reading.rows[*at].cells[..] {
+            [only] => best.width < 2 || !only.as_bytes().contains(&delimiter),
+            _ => true,
+        });
         // A table of one column has a header under any delimiter, even one that its values hold.
         let found =
             found.min_by_key(|(reading, at)| reading.rows[*at].cells.len() != reading.width);
@@ -183,7 +190,8 @@ impl Reading {
         }
         // Under an unbroken run of full rows, it is a record that happens to hold the names.
         let (above, width) = (&self.rows[..first], self.rows[first].cells.len());
-        let is_record = above.len() >= 2
+        let has_number = self.rows[first].cells.iter().any(|cell| looks_numeric(cell.as_bytes()));
+        let is_record = above.len() >= if has_number { 1 } else { 2 }
             && above[0].filled() == width
             && above.iter().all(|row| row.cells.len() == width)
             && self.rows[1..=first].iter().all(|row| !row.follows_empty_row);
@@ -198,7 +206,12 @@ impl Reading {
             let least = self.width + usize::from(is_set_off(at + 1));
             // Excel takes a first line of `sep=,` as the name of the delimiter.
             let row = &self.rows[at];
-            row.cells.len() == self.width && 2 * row.filled() >= least && row.cells[0] != "sep="
+            // pandas gives the columns of its index, which come first, no names.
+            let ends_filled =
+                row.cells.last().is_some_and(|it| !it.is_empty()) && !is_set_off(at + 1);
+            row.cells.len() == self.width
+                && (2 * row.filled() >= least || ends_filled)
+                && row.cells[0] != "sep="
         };
         let Some(first_full) = (0..self.rows.len()).find(is_full) else { return 0 };
         let is_slight = |row: &HeadRow| row.filled() == 1 || 2 * row.filled() <= self.width;

@@ -100,8 +100,8 @@ impl CsvTable {
             fields.find(|(it, column)| it.kind == FieldKind::Own && looks_numeric(**column));
         if let Some((field, _)) = suspect {
             let text = format!(
-                "the field {:?} looks numeric but is compared as text, where 10 comes before 9; \
-                 add :num to its name, or :text if that is meant",
+                "the field {:?} looks numeric but is compared as text, where 10 comes before 9 and 1.0 \
+                 is not 1; add :num to its name, or :text if that is meant",
                 field.name
             );
             (context.warn)("numeric text", text);

@@ -1,4 +1,4 @@
-//! JSON Lines. A record is read only as far as its key fields.
+//! JSON Lines. Only a record's key fields are read; the rest is passed over.
 
 mod join;
 mod parser;
@@ -25,8 +25,6 @@ pub struct JsonTable {
     key: Vec<FieldPath>,
     /// The top-level names of the first records.
     names: Vec<String>,
-    /// A join takes records apart in its reducer, which could not say where a broken one was from.
-    checks_every_member: bool,
 }
 
 impl Table for JsonTable {
@@ -41,7 +39,6 @@ impl Table for JsonTable {
             options: options.clone(),
             key: key.collect::<Result<_>>()?,
             names: survey.top_level_names(),
-            checks_every_member: false,
         })
     }
 
@@ -56,7 +53,6 @@ impl Table for JsonTable {
         Ok(Box::new(JsonRows {
             text: TextStream::open(piece, context)?,
             key: key.collect::<Result<_>>()?,
-            checks_every_member: self.checks_every_member,
             buffer: Vec::new(),
         }))
     }
@@ -71,7 +67,6 @@ impl Table for JsonTable {
     }
 
     fn join(left: &mut Self, right: &mut Self, _: JoinKind) -> Result<Joined> {
-        (left.checks_every_member, right.checks_every_member) = (true, true);
         Ok(Joined { joiner: Arc::new(JsonJoiner::new(left, right)), layout: left.layout(true)? })
     }
 }

@@ -10,7 +10,6 @@ use crate::{KeyField, Row, Rows, Value};
 pub(super) struct JsonRows {
     pub text: TextStream,
     pub key: Vec<(FieldPath, KeyField)>,
-    pub checks_every_member: bool,
     pub buffer: Vec<u8>,
 }
 
@@ -28,13 +27,11 @@ impl Rows for JsonRows {
         let record = bytes.trim_ascii();
         let mut has_null = false;
         let read = || {
-            match record {
-                // A line that was cut short is found by its end, without reading what lies between.
-                [b'{', .., b'}'] if !self.checks_every_member && !may_be_several(record) => {}
-                _ if self.key.is_empty() => check(record, |parser| parser.pass_value().map(drop))?,
-                _ => check_whole(record)?,
-            }
             let Some(key) = key else { return Ok(()) };
+            match self.key.is_empty() && !record.starts_with(b"{") {
+                true => check(record, |parser| parser.pass_value().map(drop))?,
+                false => check_whole(record)?,
+            }
             for (path, encoder) in &self.key {
                 let mut parser = Parser::new(record);
                 let value = match path.find(&mut parser, &mut self.buffer) {
@@ -55,15 +52,8 @@ impl Rows for JsonRows {
     }
 }
 
-/// Whether one object seems to follow another, as when a file without a last line end is joined to
-/// the next, or lines end in CR alone.
-#[inline]
-fn may_be_several(record: &[u8]) -> bool {
-    let mut braces = memchr::memchr_iter(b'{', &record[1..]);
-    braces.any(|at| record[..=at].trim_ascii_end().ends_with(b"}"))
-}
-
-/// Checks that `record` is one object, member by member.
+/// Checks that `record` is one object, by passing over its members. A record that was cut short
+/// often still starts and ends with a brace, so a look at its ends would not do.
 pub(super) fn check_whole(record: &[u8]) -> Result<(), String> {
     check(record, |parser| {
         parser.enter_object().then_some(()).ok_or(Expected("an object"))?;

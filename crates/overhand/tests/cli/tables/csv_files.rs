@@ -44,6 +44,25 @@ fn a_single_column_may_hold_any_delimiter() {
 }
 
 #[test]
+fn a_header_with_unnamed_index_columns_is_no_title() {
+    let text = ",,total\nx,1,2\ny,3,4\n";
+    assert_eq!(run_on(&[("in/sub/a.csv", text)], "dedup in").ok().stdout, text);
+}
+
+#[test]
+fn the_file_of_skipped_records_harms_no_other_and_never_outlives_its_run() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.csv", "k,v\n1,a\n2,b\nbroken\n");
+    run(&sandbox, "dedup in.csv --skip-bad 1 --bad-file ./in.csv").fails_with("is an input");
+    run(&sandbox, "dedup in.csv --skip-bad 1 --bad-file o.csv -o o.csv")
+        .fails_with("is the output");
+    run(&sandbox, "dedup in.csv --skip-bad 1 -o o.csv").ok();
+    assert_eq!(names_in(&sandbox, ""), ["in.csv", "o.csv", "o.csv.skipped"]);
+    run(&sandbox, "dedup o.csv --skip-bad 1 -o o.csv").ok();
+    assert_eq!(names_in(&sandbox, ""), ["in.csv", "o.csv"]);
+}
+
+#[test]
 fn utf16_becomes_utf8() {
     for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
         let sandbox = Sandbox::new();

@@ -105,6 +105,9 @@ fn an_unknown_field_is_refused_with_the_names_that_exist() {
     run_on(&files, "sort --by nme in.csv")
         .fails_with(r#"no field "nme"; its fields are "id", "ID", "name""#);
     run_on(&files, "sort --by bob in.csv").fails_with("no field \"bob\"");
+    run_on(&files, "sort --by 2 in.csv").fails_with("no field \"2\"");
+    run_on(&files, "sort --by id,ID,name in.csv").fails_with("repeat --by");
+    run_on(&files, "sort --by name -rn in.csv").fails_with("FIELD:desc");
     run_on(&files, "sort --by Id in.csv").fails_with("ambiguous");
     run_on(&files, "dedup --by user.id in.jsonl").fails_with(r#""id", "user", "user.name""#);
     run_on(&files, "sort --by id array.json").fails_with("array.json, line 1: expected an object");
@@ -130,6 +133,16 @@ fn a_json_line_that_was_cut_short_fails_with_its_place() {
     for command in ["sort --by k", "shuffle", "dedup"] {
         run_on(&files, &format!("{command} in.jsonl"))
             .fails_with("in.jsonl, line 3: expected a closing quote");
+    }
+}
+
+#[test]
+fn a_json_record_that_was_cut_short_fails_though_it_ends_in_a_brace() {
+    for record in [r#"{"k":7,"a":{"b":1}"#, r#"{"k":1,"x":"a}"#, r#"{"k":0,"x":"cu{"k":5,"x":"b"}"#]
+    {
+        let text = format!("{}\n{record}\n", r#"{"x":"\\\"\\","k":1}"#);
+        run_on(&[("in.jsonl", &text)], "sort --by k in.jsonl")
+            .fails_with("in.jsonl, line 2: expected");
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::Read;
 use overhand_formats::codec::{DecoderMemory, FileCodec, FileDecoder};
 
 use super::{names_in, parts_in, run, run_on, run_piped};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{BINARY, Ran, Sandbox};
 
 fn decompress(sandbox: &Sandbox, name: &str) -> String {
     let file = std::fs::File::open(sandbox.path(name)).unwrap();
@@ -74,6 +74,15 @@ fn a_pipe_is_read_in_any_codec_and_leaves_nothing() {
 }
 
 #[test]
+fn a_closed_standard_stream_is_an_error() {
+    for redirection in ["<&-", "</dev/null >&-"] {
+        let (sandbox, line) = (Sandbox::new(), format!("\"$0\" dedup {redirection}"));
+        Ran::of(sandbox.command("sh").args(["-c", &line, BINARY]))
+            .fails_with("the stream is closed");
+    }
+}
+
+#[test]
 fn empty_input_gives_empty_output() {
     let files = [("a.csv", ""), ("b.csv", "k,v\n"), ("c.csv", "k,w\n1,2\n"), ("d.jsonl", "\n")];
     for (line, expected) in [
@@ -95,6 +104,7 @@ fn conversions_are_refused_by_name() {
     run_on(&files, "sort --by k a.csv -o out.jsonl").fails_with("cannot convert CSV to JSON Lines");
     run_on(&files, "shuffle b.jsonl -o out.parquet")
         .fails_with("cannot convert JSON Lines to Parquet");
+    run_on(&files, "dedup a.csv -o out.xlsx").fails_with("cannot write a .xlsx file");
     run_on(&files, "join --by k a.csv b.jsonl").fails_with("cannot join CSV with JSON Lines");
     run_on(&files, "dedup a.csv b.jsonl").fails_with("have different formats");
 }

@@ -139,14 +139,15 @@ impl<'a> Parser<'a> {
     #[inline]
     fn pass_string(&mut self) -> Parsed<&'a [u8]> {
         let start = self.at;
-        self.at += 1;
+        // Quotes are far fewer than escapes, so only those are searched for.
         loop {
-            let stop = self.next_quote_or_escape()?;
-            self.at = stop + 1;
-            if self.text[stop] == b'"' {
+            self.at = Block::find(self.text, self.at + 1, [b'"'; 2])
+                .ok_or(Expected("a closing quote"))?;
+            let backslashes = self.text[..self.at].iter().rev().take_while(|&&byte| byte == b'\\');
+            if backslashes.count().is_multiple_of(2) {
+                self.at += 1;
                 return Ok(&self.text[start..self.at]);
             }
-            self.at += usize::from(self.at < self.text.len());
         }
     }
 

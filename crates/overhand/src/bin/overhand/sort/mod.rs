@@ -17,7 +17,7 @@ mod output;
 mod progress;
 mod record;
 mod sorting;
-mod stdio;
+pub mod stdio;
 
 use std::ffi::OsString;
 use std::io::{self, Write};

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use overhand_job::{Event, Settings};
 use overhand_report::text::{counted, time};
 use overhand_report::{Record, Report, recording};
@@ -17,6 +17,7 @@ use overhand_tables::command::{self, Build, Command, Summary, TableInput};
 use overhand_tables::{FieldSpec, JoinKind};
 
 use crate::console;
+use crate::sort::stdio;
 use options::{Options, paths_or_stdin};
 
 const FIELD: &str = "FIELD[:text|num|date[=FORMAT]][:desc]";
@@ -44,6 +45,10 @@ struct Sort {
     /// Accepted, as this sort is always stable
     #[arg(short, long, hide = true)]
     stable: bool,
+    /// GNU's flags that people will try, so that they can be told what to write
+    #[arg(short = 'r', long = "reverse", short_aliases = ['n', 'u'], hide = true)]
+    #[arg(aliases = ["numeric-sort", "unique"], action = clap::ArgAction::Count)]
+    gnu_flags: u8,
     #[command(flatten)]
     options: Options,
 }
@@ -118,7 +123,12 @@ pub fn names_fields(arguments: &[OsString]) -> bool {
 }
 
 pub fn sort(arguments: &[OsString]) -> Result<ExitCode> {
-    let Sort { by, inputs, quiet, options, .. } = clap::Parser::parse_from(arguments);
+    let Sort { by, inputs, quiet, gnu_flags, options, .. } = clap::Parser::parse_from(arguments);
+    if gnu_flags > 0 {
+        bail!(
+            "with --by, write FIELD:desc for -r and FIELD:num for -n, and use `overhand dedup` for -u"
+        );
+    }
     console::hush(quiet);
     run(Command::Sort, vec![TableInput { paths: paths_or_stdin(inputs), fields: by }], &options)
 }
@@ -154,6 +164,13 @@ pub fn join(join: Join) -> Result<ExitCode> {
 
 fn run(command: Command, inputs: Vec<TableInput>, options: &Options) -> Result<ExitCode> {
     let (began, control) = (Instant::now(), console::control()?);
+    let request = options.request(command, inputs);
+    if request.inputs.iter().flat_map(|input| &input.paths).any(|path| path == "-") {
+        stdio::stdin().context("cannot read standard input")?;
+    }
+    if request.output.path.is_none() {
+        stdio::stdout().context("cannot write to standard output")?;
+    }
     // An output that is one file has no place for the job's record, so it is read before it goes.
     let record = Arc::new(Mutex::new(None));
     let run_job = |settings: &Settings, build: Build| {
@@ -167,7 +184,7 @@ fn run(command: Command, inputs: Vec<TableInput>, options: &Options) -> Result<E
             Ok(overhand_executor::build_and_run(settings, build, &control)?.counters)
         })
     };
-    let summary = match command::run(&options.request(command, inputs), &control, &run_job) {
+    let summary = match command::run(&request, &control, &run_job) {
         // The reader of stdout is free to stop reading.
         Err(error) if error.io_kind() == Some(BrokenPipe) => return Ok(ExitCode::SUCCESS),
         // A mistake in the input names its own place, which is more use than the task's.

@@ -147,6 +147,10 @@ impl OutputOptions {
 impl JobOptions {
     fn settings(&self) -> Settings {
         let mut settings = Settings::from_iter(self.settings.iter().cloned());
+        if !settings.is_set(&keys::INPUT_RECURSIVE) && !settings.is_set(&keys::INPUT_IGNORE_SUBDIRS)
+        {
+            settings.set(keys::INPUT_RECURSIVE.name(), true);
+        }
         settings.extend(self.buffer_size.map(|bytes| (keys::MEMORY.name(), bytes)));
         settings.extend(self.parallel.map(|threads| (keys::THREADS.name(), threads)));
         if !self.temporary_directory.is_empty() {
