@@ -88,6 +88,17 @@ fn the_input_can_be_written_to_a_file_but_not_over_the_jobs_own() {
 }
 
 #[test]
+fn an_error_at_close_leaves_the_old_file() {
+    let sandbox = sandbox("a\nbad\n");
+    fail(&sandbox, &["-mapper", "awk -f picky.awk"]);
+    sandbox.write("copy", "old");
+    let mut replay = sandbox.command(BINARY);
+    replay.env("LD_PRELOAD", sandbox.failing_close_library());
+    Ran::of(replay.args(["replay", "out", "m_0", "-o", "copy"])).fails_with("copy: Disk quota");
+    assert_eq!(sandbox.read("copy"), "old");
+}
+
+#[test]
 fn a_reducer_gets_its_partition_from_kept_maps_or_new_ones() {
     let resume = "-Doverhand.resume=true";
     let keep = "-Doverhand.keep.intermediate=kept";

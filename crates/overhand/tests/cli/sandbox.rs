@@ -28,6 +28,25 @@ impl Sandbox {
         fs::write(self.path(name), contents).unwrap();
     }
 
+    /// Builds `quota.so`. In `LD_PRELOAD`, it fails the close of every file that was written to.
+    pub fn failing_close_library(&self) -> PathBuf {
+        let quota = r#"
+            #include <errno.h>
+            #include <fcntl.h>
+            #include <sys/stat.h>
+            #include <sys/syscall.h>
+            #include <unistd.h>
+            int close(int fd) {
+                struct stat file;
+                int fails = (fcntl(fd, F_GETFL) & O_ACCMODE) == O_WRONLY && !fstat(fd, &file) && file.st_size > 0;
+                int result = syscall(SYS_close, fd);
+                return fails ? (errno = EDQUOT, -1) : result;
+            }"#;
+        self.write("quota.c", quota);
+        Ran::of(self.command("cc").args(["-shared", "-fPIC", "-o", "quota.so", "quota.c"])).ok();
+        self.path("quota.so")
+    }
+
     pub fn read(&self, name: &str) -> String {
         String::from_utf8_lossy(&fs::read(self.path(name)).unwrap()).into_owned()
     }

@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use overhand_job::{Reducer, Task};
 use overhand_shuffle::{Error, Groups, Result, Sink};
+use overhand_storage::{Disk, Replacement};
 
 use crate::Types;
 use crate::script::Script;
@@ -18,17 +19,17 @@ pub fn write(
     path: &Path,
     fill: impl FnOnce(&mut dyn Sink) -> Result<()>,
 ) -> Result<()> {
-    let file = File::create(path).map_err(|cause| Error::io("create", path, cause))?;
+    let file = Disk::default().replace(path)?;
     let mut spool = Spool { script, types, path, file: BufWriter::new(file), record: Vec::new() };
     fill(&mut spool)?;
     let file = spool.file.into_inner().map_err(io::Error::from);
-    file.and_then(overhand_storage::local::close).map_err(|cause| Error::io("write", path, cause))
+    file.map_err(|cause| Error::io("write", path, cause))?.commit()
 }
 
 /// Copies a file's bytes. Unlike `fs::copy`, this leaves the permissions of `to` alone, as `to` may
 /// be a device.
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
-    let mut copy = overhand_storage::Disk::default().replace(to)?;
+    let mut copy = Disk::default().replace(to)?;
     let copied = File::open(from).and_then(|mut from| io::copy(&mut from, &mut copy));
     copied.map_err(|cause| copy.error(cause))?;
     copy.commit()
@@ -38,7 +39,7 @@ struct Spool<'a> {
     script: &'a Script,
     types: Types,
     path: &'a Path,
-    file: BufWriter<File>,
+    file: BufWriter<Replacement>,
     record: Vec<u8>,
 }
 

@@ -6,11 +6,13 @@ mod tracker;
 mod watch;
 
 use std::fmt;
+use std::fs::File;
 use std::io::{self, Write};
+use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use overhand_executor::{Build, Outcome};
 use overhand_job::{Control, Event, Job, Settings};
 use overhand_report::text::printable_lines;
@@ -47,6 +49,17 @@ pub fn print(text: impl AsRef<[u8]>) -> io::Result<()> {
     match io::stdout().write_all(text.as_ref()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome,
+    }
+}
+
+/// If stdout is a file, closes a duplicate of it, where NFS reports a full disk or quota.
+pub fn close_stdout() -> Result<()> {
+    match io::stdout().as_fd().try_clone_to_owned().map(File::from) {
+        Ok(file) if file.metadata().is_ok_and(|status| status.is_file()) => io::stdout()
+            .flush()
+            .and_then(|()| overhand_storage::local::close(file))
+            .context("cannot write standard output"),
+        _ => Ok(()),
     }
 }
 

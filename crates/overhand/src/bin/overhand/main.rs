@@ -55,7 +55,13 @@ enum Command {
 fn main() -> ExitCode {
     overhand_job::allocator::limit_arenas();
     diagnostics::start();
-    run().unwrap_or_else(|error| {
+    let finish = |code| {
+        if code == ExitCode::SUCCESS {
+            console::close_stdout()?;
+        }
+        Ok(code)
+    };
+    run().and_then(finish).unwrap_or_else(|error| {
         console::say(format_args!("error: {error:#}"));
         signals::exit_code().unwrap_or(ExitCode::FAILURE)
     })

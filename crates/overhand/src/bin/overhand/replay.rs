@@ -5,7 +5,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use overhand_storage::Disk;
 use overhand_streaming::Replay;
 
 use crate::console;
@@ -67,8 +68,5 @@ fn bisect(replay: &Replay, file: Option<PathBuf>) -> Result<()> {
     } else {
         console::print(&culprit.bytes)?;
     }
-    file.map_or(Ok(()), |file| {
-        overhand_storage::local::write(&file, &culprit.bytes)
-            .with_context(|| format!("cannot write {}", file.display()))
-    })
+    file.map_or(Ok(()), |file| Ok(Disk::default().replace_with(&file, &culprit.bytes)?))
 }

@@ -106,3 +106,13 @@ fn a_limit_on_file_size_and_an_unusable_folder_are_named() {
         .fails_with("/proc/scratch: ");
     assert!(!sandbox.path("out").exists());
 }
+
+#[test]
+fn an_error_at_the_close_of_redirected_output_fails_any_command() {
+    let sandbox = Sandbox::new();
+    let mut settings = sandbox.command("sh");
+    settings.args(["-c", "exec \"$0\" settings >out", BINARY]);
+    Ran::of(&mut settings).ok();
+    settings.env("LD_PRELOAD", sandbox.failing_close_library());
+    Ran::of(&mut settings).fails_with("cannot write standard output");
+}

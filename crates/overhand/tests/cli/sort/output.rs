@@ -74,21 +74,9 @@ fn a_failure_leaves_no_part_of_an_output() {
 #[test]
 fn an_error_at_close_fails_the_sort() {
     let sandbox = Sandbox::new();
-    let quota = r#"
-        #include <errno.h>
-        #include <fcntl.h>
-        #include <sys/stat.h>
-        #include <sys/syscall.h>
-        #include <unistd.h>
-        int close(int fd) {
-            struct stat file;
-            int fails = (fcntl(fd, F_GETFL) & O_ACCMODE) == O_WRONLY && !fstat(fd, &file) && file.st_size > 0;
-            int result = syscall(SYS_close, fd);
-            return fails ? (errno = EDQUOT, -1) : result;
-        }"#;
-    sandbox.write("quota.c", quota);
+    sandbox.failing_close_library();
     sandbox.write("data", "b\na\n");
-    shell(&sandbox, "cc -shared -fPIC -o quota.so quota.c && touch empty").ok();
+    sandbox.write("empty", "");
     for flags in ["-o data", "-o new", "-o empty", ">out", "-m >out"] {
         let script = format!("export LD_PRELOAD=$PWD/quota.so; sort data {flags}");
         shell(&sandbox, &script).fails_with("quota");
