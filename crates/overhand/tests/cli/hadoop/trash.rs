@@ -73,6 +73,12 @@ fn only_what_a_job_wrote_is_deleted_at_once() {
     job();
     sandbox.write("out/notes", "mine");
     assert_eq!(read(trashed(fs(&sandbox, "-rm -r out")).join("notes")), "mine");
+    for name in ["part-1.txt", "part-two.py", "part-00000-notes"] {
+        job();
+        let moved_in = std::fs::File::create(sandbox.path("out").join(name)).unwrap();
+        moved_in.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        assert!(trashed(fs(&sandbox, "-rm -r out")).join(name).exists());
+    }
     job();
     let part = std::fs::File::open(sandbox.path("out/part-00000")).unwrap();
     part.set_modified(SystemTime::now() + Duration::from_secs(60)).unwrap();

@@ -53,8 +53,16 @@ fn is_written_by_job(file: &Path, record: &Metadata) -> bool {
         && match &*name {
             Record::FILE_NAME => true,
             "_SUCCESS" => status.len() == 0,
-            _ => name.starts_with("part-") && status.modified().ok() <= record.modified().ok(),
+            _ => is_part_name(&name) && status.modified().ok() <= record.modified().ok(),
         }
+}
+
+/// Whether `name` is like `part-00000` or `part-r-00000.gz`, and not a user's `part-1.txt`.
+fn is_part_name(name: &str) -> bool {
+    let Some(rest) = name.strip_prefix("part-") else { return false };
+    let rest = rest.strip_prefix("m-").or(rest.strip_prefix("r-")).unwrap_or(rest);
+    let number = rest.split_once('.').map_or(rest, |(number, _)| number);
+    number.len() >= 5 && number.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 #[cfg(test)]
