@@ -8,9 +8,9 @@ use bstr::ByteSlice;
 use overhand_storage::Disk;
 
 /// The names that an interpreter starts with, and the extensions of its source files.
-const LANGUAGES: [(&[&str], &[&str]); 11] = [
+const LANGUAGES: [(&[&str], &[&str]); 12] = [
     (&["python", "pypy"], &["py"]),
-    (&["sh", "bash", "dash", "ksh", "zsh"], &["sh", "bash"]),
+    (&["sh", "bash", "dash", "ksh", "zsh"], &["sh", "bash", "ksh", "zsh"]),
     (&["perl"], &["pl", "pm"]),
     (&["ruby"], &["rb"]),
     (&["awk", "gawk", "mawk"], &["awk"]),
@@ -19,6 +19,7 @@ const LANGUAGES: [(&[&str], &[&str]); 11] = [
     (&["php"], &["php"]),
     (&["lua"], &["lua"]),
     (&["julia"], &["jl"]),
+    (&["jq"], &["jq"]),
     (&["tclsh"], &["tcl"]),
 ];
 
@@ -50,7 +51,20 @@ impl<'a> NamedScript<'a> {
                 extensions.extend(known.iter().map(OsString::from));
             }
         }
-        (!extensions.is_empty()).then(|| Self { disk, path: path.to_owned(), extensions })
+        if extensions.is_empty() {
+            return None;
+        }
+        // A wrapper, such as a shell script that runs `mapper.py`, brings in that language too.
+        let is_named = |extension: &&str| {
+            let ending = format!(".{extension}");
+            let goes_on =
+                |at: usize| text.get(at + ending.len()).is_some_and(u8::is_ascii_alphanumeric);
+            text.find_iter(&ending).any(|at| !goes_on(at))
+        };
+        for (_, known) in LANGUAGES.iter().filter(|(_, known)| known.iter().any(is_named)) {
+            extensions.extend(known.iter().map(OsString::from));
+        }
+        Some(Self { disk, path: path.to_owned(), extensions })
     }
 
     /// The source files and packages beside the script, each with its path from the script's folder.
@@ -68,7 +82,8 @@ impl<'a> NamedScript<'a> {
     }
 
     /// A folder with no `__init__.py` may be a package too, or a tree of data. It is searched only
-    /// if the source `text` found so far uses its name as the start of a module's or a file's.
+    /// if the source `text` found so far uses its name as the start of a module's or a file's, or
+    /// in quotes, as a search path does.
     fn search(
         &self,
         folder: &Path,
@@ -89,7 +104,9 @@ impl<'a> NamedScript<'a> {
         }
         for (name, path) in folders {
             let is_used = |after: &[u8]| {
-                [".", "/", "::", " import"].iter().any(|it| after.starts_with(it.as_bytes()))
+                [".", "/", "::", " import", "\"", "'"]
+                    .iter()
+                    .any(|it| after.starts_with(it.as_bytes()))
             };
             if self.extensions.contains(OsStr::new("py")) && path.join("__init__.py").exists() {
                 found.push((at.join(name), path));
