@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use overhand_formats::codec::FileCodec;
+use overhand_job::Control;
 use overhand_job::input::InputFile;
 use overhand_storage::{Error, Result};
 
@@ -91,6 +92,21 @@ pub(super) fn of_output(input: Format, first_file: &Path, request: &Request) -> 
     }
     let size = if let Some(Shards::Size(size)) = shards { Some(size) } else { None };
     Ok(PartRules { format, codec, size })
+}
+
+/// Hive and Spark keep a partition's field in its folder's name, `year=2024`, and not in its files.
+pub(super) fn warn_of_partitions(files: &[InputFile], control: &Control) {
+    let shared = files[0].path.parent().unwrap_or(Path::new(""));
+    let folders = files.iter().filter_map(|file| file.path.parent()).flat_map(Path::ancestors);
+    let mut names =
+        folders.filter(|folder| !shared.starts_with(folder)).filter_map(Path::file_name);
+    if let Some((field, _)) = names.find_map(|name| name.to_str()?.split_once('=')) {
+        let text = format!(
+            "the input's folders are named after a field {field:?}, but only the fields inside the \
+             files are read, compared and written"
+        );
+        control.warn("partitions", &text);
+    }
 }
 
 fn asked_output(request: &Request) -> Option<Format> {

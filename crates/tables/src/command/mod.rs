@@ -162,6 +162,7 @@ impl CommandRun<'_> {
             files.iter().map(|files| formats::of_input(files, request, |it| workspace.holds(it)));
         let formats = formats::settle(&found.collect::<Result<Vec<_>>>()?, request)?;
         let parts = formats::of_output(formats[0], &files[0][0].path, request)?;
+        files.iter().for_each(|files| formats::warn_of_partitions(files, control));
         let context = ReadContext::for_planning(settings, control);
         let tables =
             request.inputs.iter().zip(files).zip(&formats).map(|((input, files), &format)| {

@@ -211,6 +211,9 @@ impl TextStream {
         cause.downcast().unwrap_or_else(|cause: io::Error| {
             let is_bad_data = cause.kind() == io::ErrorKind::InvalidData;
             let error = Error::io("read", &self.piece.path, cause);
+            if error.to_string().contains("it is a Parquet file") {
+                return Error::invalid(format!("{error}; give --format parquet"));
+            }
             if is_bad_data { Error::invalid(error.to_string()) } else { error }
         })
     }

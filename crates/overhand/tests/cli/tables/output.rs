@@ -83,6 +83,19 @@ fn a_closed_standard_stream_is_an_error() {
 }
 
 #[test]
+fn a_field_that_only_the_folders_have_is_warned_of() {
+    let files = [("run=1/year=2023/a.csv", "k\na\n"), ("run=1/year=2024/a.csv", "k\nb\n")];
+    assert!(run_on(&files, "-q dedup run=1").ok().stderr.contains("a field \"year\""));
+    assert_eq!(run_on(&files, "-q dedup run=1/year=2023").ok().stderr, "");
+}
+
+#[test]
+fn parquet_without_its_extension_asks_for_the_format() {
+    run_on(&[("000000_0", "PAR1\x15\0\x15")], "shuffle 000000_0")
+        .fails_with("give --format parquet");
+}
+
+#[test]
 fn empty_input_gives_empty_output() {
     let files = [("a.csv", ""), ("b.csv", "k,v\n"), ("c.csv", "k,w\n1,2\n"), ("d.jsonl", "\n")];
     for (line, expected) in [
