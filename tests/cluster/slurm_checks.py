@@ -1,9 +1,12 @@
 """Jobs on the cluster that `tests/cluster/slurm` has started. Run that, not this."""
 
+import json
 import os
+import shutil
 import signal
 import time
 import unittest
+from pathlib import Path
 
 from slurm_harness import (
     BUILD,
@@ -52,6 +55,19 @@ class Checks(Harness):
             command = (OVERHAND, "example", "wordcount", *settings, "in", executor)
             self.finish(self.start(*command, launcher=launcher))
         self.assertEqual(contents(self.folder / "slurm"), contents(self.folder / "local"))
+
+    def test_tables_give_the_local_bytes(self):
+        events = Path(__file__).resolve().parent.parent / "tables/events.parquet"
+        shutil.copy(events, self.folder)
+        for executor, launcher in (("slurm", None), ("local", ())):
+            settings = (f"-Doverhand.executor={executor}", "-Dmapreduce.input.fileinputformat.split.maxsize=2000")
+            sort = ("sort", "--by", "user.id", events.name, "-o", executor, "--shards", "2")
+            dedup = ("dedup", "--by", "tags", executor, "-o", f"{executor}.jsonl")
+            for command in (sort, dedup):
+                self.finish(self.start(OVERHAND, *command, *settings, launcher=launcher))
+        self.assertEqual(contents(self.folder / "slurm"), contents(self.folder / "local"))
+        kept = (self.folder / "slurm.jsonl").read_text()
+        self.assertEqual([json.loads(line)["n"] for line in kept.splitlines()], [10, 20, 30])
 
     def test_a_users_own_program(self):
         for executor, launcher in (("slurm", None), ("local", ())):

@@ -20,9 +20,19 @@ use crate::{CsvTable, Format, ReadOptions, Rows, Table};
 
 /// Its keys are the records' positions, and its values their JSON.
 pub struct JsonInput {
-    inspect: fn(&InputFile, &ReadContext) -> Result<FileTable>,
+    kind: InputKind,
     /// The splits of one large file come one after another.
     last: Mutex<Option<(PathBuf, Arc<FileTable>)>>,
+}
+
+#[derive(Clone, Copy)]
+enum InputKind {
+    Csv,
+    /// The plan is made before any footer is read, so a reader gets a fixed share of the budget.
+    #[cfg(feature = "parquet")]
+    Parquet {
+        page_memory: usize,
+    },
 }
 
 struct FileTable {
@@ -31,30 +41,39 @@ struct FileTable {
     csv: Option<CsvObjects>,
 }
 
+impl FileTable {
+    fn inspect(kind: InputKind, file: &InputFile, context: &ReadContext) -> Result<Self> {
+        let files = std::slice::from_ref(file);
+        match kind {
+            InputKind::Csv => {
+                let named = Format::from_path(&file.path).filter(|&format| format == Format::Tsv);
+                let options = ReadOptions::new(named.unwrap_or(Format::Csv), Vec::new());
+                let table = CsvTable::inspect(files, &options, context)?;
+                Ok(Self { csv: Some(CsvObjects::new(&table)), table: Box::new(table) })
+            }
+            #[cfg(feature = "parquet")]
+            InputKind::Parquet { page_memory } => {
+                let own = ReadOptions::new(Format::Parquet, Vec::new());
+                let options = ReadOptions { output: Format::JsonLines, ..own };
+                let table = crate::ParquetTable::inspect(files, &options, context)?;
+                Ok(Self { table: Box::new(table.with_page_memory(page_memory)), csv: None })
+            }
+        }
+    }
+}
+
 impl JsonInput {
     /// Every value is a string.
     pub fn csv() -> Self {
-        Self::new(|file, context| {
-            let named = Format::from_path(&file.path).filter(|&format| format == Format::Tsv);
-            let options = ReadOptions::new(named.unwrap_or(Format::Csv), Vec::new());
-            let table = CsvTable::inspect(std::slice::from_ref(file), &options, context)?;
-            Ok(FileTable { csv: Some(CsvObjects::new(&table)), table: Box::new(table) })
-        })
+        Self { kind: InputKind::Csv, last: Mutex::default() }
     }
 
     #[cfg(feature = "parquet")]
-    pub fn parquet() -> Self {
-        Self::new(|file, context| {
-            let own = ReadOptions::new(Format::Parquet, Vec::new());
-            let options = ReadOptions { output: Format::JsonLines, ..own };
-            let table =
-                crate::ParquetTable::inspect(std::slice::from_ref(file), &options, context)?;
-            Ok(FileTable { table: Box::new(table), csv: None })
-        })
-    }
-
-    fn new(inspect: fn(&InputFile, &ReadContext) -> Result<FileTable>) -> Self {
-        Self { inspect, last: Mutex::default() }
+    pub fn parquet(settings: &Settings) -> Self {
+        use overhand_job::{keys, machine};
+        let budget = settings.value(&keys::MEMORY).unwrap_or_else(machine::memory) as usize;
+        let page_memory = crate::parquet::page_memory_within(budget);
+        Self { kind: InputKind::Parquet { page_memory }, last: Mutex::default() }
     }
 
     fn table(&self, file: &InputFile, context: &ReadContext) -> Result<Arc<FileTable>> {
@@ -65,7 +84,7 @@ impl JsonInput {
         // What is read to find a header is no part of a split.
         let progress = context.progress.clone();
         let uncounted = ReadContext { progress: Arc::new(move |_| progress(0)), ..context.clone() };
-        let table = Arc::new((self.inspect)(file, &uncounted)?);
+        let table = Arc::new(FileTable::inspect(self.kind, file, &uncounted)?);
         *last() = Some((file.path.clone(), table.clone()));
         Ok(table)
     }
@@ -88,8 +107,17 @@ impl InputFormat for JsonInput {
         Ok(splits)
     }
 
+    fn reader_memory(&self, split: &Split, _: &ReadContext) -> usize {
+        match self.kind {
+            InputKind::Csv => crate::text::reader_memory(&split.pieces[0]),
+            #[cfg(feature = "parquet")]
+            InputKind::Parquet { page_memory } => page_memory,
+        }
+    }
+
     fn open(&self, split: &Split, context: &ReadContext) -> Result<Box<dyn RecordReader>> {
         let piece = &split.pieces[0];
+        piece.stamp.check(&piece.path, &context.disk)?;
         let table =
             self.table(&InputFile { path: piece.path.clone(), stamp: piece.stamp }, context)?;
         let bytes_read = Arc::new(AtomicU64::new(0));

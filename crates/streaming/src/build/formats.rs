@@ -10,6 +10,7 @@ use overhand_job::input::{
 use overhand_job::output::OutputFormat;
 use overhand_job::{Settings, keys};
 use overhand_shuffle::{Disk, Result};
+use overhand_tables::JsonInput;
 
 use crate::library::AutoInput;
 use crate::{TEXT, Types, classes};
@@ -53,6 +54,9 @@ impl JobInput {
     pub fn new(settings: &Settings, warnings: &mut Vec<String>) -> Result<Self> {
         const LINES: Option<Types> = Some((Writable::Long, Writable::Text));
         let name = settings.or_default(&keys::INPUT_FORMAT_CLASS);
+        if let Some(table) = table_input(&name, settings) {
+            return Ok(Self { format: Arc::new(table), types: LINES, hides_keys: true });
+        }
         let class = classes::find("input format", &name, INPUTS)?;
         if let Some(reader) = settings.value(&keys::RECORD_READER_CLASS) {
             // The second is how Hadoop's manual spells it.
@@ -92,6 +96,15 @@ impl JobInput {
         let files = input::list(settings.get(keys::INPUT_DIR.name()).as_slice(), settings, disk)?;
         let Some(file) = files.first() else { return Ok(TEXT) };
         Ok(self.format.open(&Piece::whole(file).into(), &context)?.types())
+    }
+}
+
+/// The formats that are not Hadoop's classes. They give a JSON object for each record.
+fn table_input(name: &str, settings: &Settings) -> Option<JsonInput> {
+    match name.trim().to_ascii_lowercase().as_str() {
+        "csv" => Some(JsonInput::csv()),
+        "parquet" => Some(JsonInput::parquet(settings)),
+        _ => None,
     }
 }
 

@@ -41,7 +41,7 @@ pub const OPTIONS: &[Row] = &[
     row("archives", Repeated, "PATH[#NAME],...", "Unpack zip, jar or tar archives there"),
     row("cmdenv", Repeated, "NAME=VALUE", "Set a variable for the scripts"),
     row("io", Once, "FORMAT", "text, keyonlytext, rawbytes or typedbytes"),
-    row("inputformat", Once, "CLASS", "The default is TextInputFormat"),
+    row("inputformat", Once, "CLASS", "Or csv or parquet; the default is TextInputFormat"),
     row("inputreader", Once, "CLASS,NAME=VALUE", "StreamXmlRecordReader,begin=TEXT,end=TEXT"),
     row("outputformat", Once, "CLASS", "The default is TextOutputFormat"),
     row("lazyOutput", Nothing, "", "Write no empty part files"),

@@ -20,6 +20,7 @@ use std::io;
 use overhand_storage::Error;
 use parquet::errors::ParquetError;
 
+pub use read::page_memory_within;
 pub use table::ParquetTable;
 
 const MAGIC: &[u8] = b"PAR1";

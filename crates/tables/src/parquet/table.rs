@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use overhand_job::input::{InputFile, Piece, ReadContext};
-use overhand_storage::Result;
+use overhand_storage::{Result, parallel, uri};
 use parquet::file::metadata::{ParquetMetaData, SortingColumn};
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,9 @@ use super::schema::{Node, Schema};
 use super::text::TextFormat;
 use super::write::ParquetEncoding;
 use crate::{Format, JoinKind, Joined, Layout, ReadOptions, Row, Rows, Table};
+
+/// From a remote store, so that their delays overlap.
+const FOOTERS_AT_ONCE: usize = 8;
 
 #[derive(Serialize, Deserialize)]
 pub struct ParquetTable {
@@ -32,37 +35,43 @@ pub struct ParquetTable {
 }
 
 impl ParquetTable {
+    pub(crate) fn with_page_memory(self, page_memory: usize) -> Self {
+        Self { page_memory, ..self }
+    }
+
     fn keys(&self) -> Result<Vec<&Node>> {
         key::find_all(&self.schema, &self.options, "the table")
     }
 
     fn footer(&self, file: &RangedFile, piece: &Piece) -> Result<Arc<ParquetMetaData>> {
         if piece.len == piece.stamp.len {
-            return file.footer(piece.stamp.len).map(Arc::new);
+            return file.footer().map(Arc::new);
         }
         let mut last = self.last_footer.lock().unwrap_or_else(PoisonError::into_inner);
         last.take_if(|(other, _)| other.path != piece.path || other.stamp != piece.stamp);
         if let Some((_, footer)) = &*last {
             return Ok(footer.clone());
         }
-        Ok(last.insert((piece.clone(), Arc::new(file.footer(piece.stamp.len)?))).1.clone())
+        Ok(last.insert((piece.clone(), Arc::new(file.footer()?))).1.clone())
     }
 }
 
 impl Table for ParquetTable {
     fn inspect(files: &[InputFile], options: &ReadOptions, context: &ReadContext) -> Result<Self> {
-        let (mut page_memory, mut footer_memory) = (0, 0);
-        let mut schema_of = |file: &InputFile| {
-            (context.progress)(0)?;
-            let footer = RangedFile::open(&context.disk, &file.path)?.footer(file.stamp.len)?;
-            page_memory = page_memory.max(read::planned_memory(&footer, context));
-            footer_memory = footer_memory.max(footer.memory_size());
-            Schema::of_file(&file.path, footer.file_metadata())
-        };
         let first = &files[0].path;
-        let mut schema = schema_of(&files[0])?;
-        for file in &files[1..] {
-            schema = schema.unified(first, &schema_of(file)?, &file.path)?;
+        let survey = |file: &InputFile| {
+            let footer = read_footer(file, context)?;
+            let schema = Schema::of_file(&file.path, footer.file_metadata())?;
+            Ok((schema, read::planned_memory(&footer, context), footer.memory_size()))
+        };
+        let (mut schema, mut page_memory, mut footer_memory) = survey(&files[0])?;
+        let at_once = if uri::is_remote(first) { FOOTERS_AT_ONCE } else { 1 };
+        for files in files[1..].chunks(4 * at_once) {
+            let surveys = parallel::map(files, at_once, survey)?;
+            for (file, (other, pages, footer)) in files.iter().zip(surveys) {
+                schema = schema.unified(first, &other, &file.path)?;
+                (page_memory, footer_memory) = (page_memory.max(pages), footer_memory.max(footer));
+            }
         }
         KeyReader::new(&key::find_all(&schema, options, &first.display().to_string())?, options)?;
         let (options, last_footer) = (options.clone(), Mutex::default());
@@ -73,12 +82,11 @@ impl Table for ParquetTable {
         if file.stamp.len <= size {
             return Ok(vec![Piece::whole(file)]);
         }
-        let footer = RangedFile::open(&context.disk, &file.path)?.footer(file.stamp.len)?;
-        Ok(read::pieces(file, &footer, size))
+        Ok(read::pieces(file, &read_footer(file, context)?, size))
     }
 
     fn open(&self, piece: &Piece, context: &ReadContext) -> Result<Box<dyn Rows>> {
-        let file = RangedFile::open(&context.disk, &piece.path)?;
+        let file = RangedFile::new(&piece.path, piece.stamp, &context.disk);
         let footer = self.footer(&file, piece)?;
         Ok(Box::new(ParquetRows {
             reader: RowReader::new(file, footer, piece, &self.schema, self.page_memory, context)?,
@@ -111,6 +119,12 @@ impl Table for ParquetTable {
         (left.is_joined, right.is_joined) = (true, true);
         Ok(Joined { joiner: Arc::new(joiner), layout })
     }
+}
+
+fn read_footer(file: &InputFile, context: &ReadContext) -> Result<ParquetMetaData> {
+    // Planning can be cancelled too.
+    (context.progress)(0)?;
+    RangedFile::new(&file.path, file.stamp, &context.disk).footer()
 }
 
 fn layout(schema: &Schema, output: Format, sorting: Vec<SortingColumn>) -> Layout {

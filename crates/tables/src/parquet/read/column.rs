@@ -6,17 +6,15 @@
 use std::sync::Arc;
 
 use overhand_job::input::ReadContext;
-use overhand_storage::{Disk, Result, Scratch, ScratchFile, ScratchWriter};
+use overhand_storage::Result;
 
 use super::decoder::Decoder;
 use super::file::RangedFile;
 use super::memory::Share;
+use super::spill::{SpillReader, SpillWriter, SpilledBatch};
 
 /// A cell of up to this many bytes is copied as this many, which is faster than an exact copy.
 pub const WIDE_COPY: usize = 48;
-/// Each batch in a scratch file starts with its length.
-const PREFIX: usize = size_of::<u64>();
-const WRITE_LEN: usize = 256 << 10;
 
 pub struct Column {
     /// Cells up to `end`, and then at least [`WIDE_COPY`] bytes that do not continue them.
@@ -30,7 +28,8 @@ pub struct Column {
 
 enum Origin {
     Pages(Box<LiveColumn>),
-    Scratch { offset: u64, next_len: usize },
+    /// The batch that comes next.
+    Scratch(SpilledBatch),
 }
 
 pub struct LiveColumn {
@@ -53,9 +52,9 @@ impl Column {
         Ok(column)
     }
 
-    /// Replaces the cells with those of the next rows. `scratch` is the file that it was moved to.
+    /// Replaces the cells with those of the next rows. `spill` is the file that it was moved to.
     #[inline(never)]
-    pub fn refill(&mut self, scratch: Option<&RangedFile>) -> Result<()> {
+    pub fn refill(&mut self, spill: Option<&mut SpillReader>) -> Result<()> {
         // A buffer that has grown for a long value is not kept.
         if self.cells.len() > 256 << 10 {
             self.cells = Vec::new();
@@ -67,14 +66,9 @@ impl Column {
                 let rows = rows.map_err(|cause| live.file.error(&live.place, cause))?;
                 live.rows_left = live.rows_left.saturating_sub(rows);
             }
-            Origin::Scratch { offset, next_len } => {
-                let file = scratch.expect("a column in scratch has a scratch file");
-                let len = *next_len;
-                self.cells.reserve_exact(len + WIDE_COPY);
-                file.append(*offset, len + PREFIX, &mut self.cells)?;
-                *offset += (len + PREFIX) as u64;
-                *next_len = crate::parquet::cell::word(&self.cells, len) as usize;
-                self.cells.truncate(len);
+            Origin::Scratch(batch) => {
+                let spill = spill.expect("a column in scratch has a scratch file");
+                *batch = spill.read(*batch, &mut self.cells)?;
             }
         }
         (self.at, self.end) = (0, self.cells.len());
@@ -83,51 +77,15 @@ impl Column {
         Ok(())
     }
 
-    /// Writes all its rows to `scratch`, and frees its pages.
-    pub fn move_to(&mut self, scratch: &mut ColumnSpill, context: &ReadContext) -> Result<()> {
-        let origin = Origin::Scratch { offset: scratch.len + PREFIX as u64, next_len: self.end };
-        loop {
-            scratch.append(&self.cells[..self.end])?;
+    /// Writes all its rows to `spill`, and frees its pages.
+    pub fn move_to(&mut self, spill: &mut SpillWriter, context: &ReadContext) -> Result<()> {
+        let first = spill.append(&self.cells[..self.end])?;
+        while matches!(&self.origin, Origin::Pages(live) if live.rows_left > 0) {
             (context.progress)(0)?;
-            if !matches!(&self.origin, Origin::Pages(live) if live.rows_left > 0) {
-                break;
-            }
             self.refill(None)?;
+            spill.append(&self.cells[..self.end])?;
         }
-        (self.origin, self.cells, self.end) = (origin, Vec::new(), 0);
+        (self.origin, self.cells, self.end) = (Origin::Scratch(first), Vec::new(), 0);
         Ok(())
-    }
-}
-
-/// The scratch file for the columns of one row group.
-pub struct ColumnSpill {
-    out: ScratchWriter,
-    buffer: Vec<u8>,
-    len: u64,
-}
-
-impl ColumnSpill {
-    pub fn new(scratch: &Scratch) -> Result<Self> {
-        Ok(Self { out: scratch.create("columns")?, buffer: Vec::new(), len: 0 })
-    }
-
-    pub fn finish(mut self, disk: &Disk) -> Result<(RangedFile, ScratchFile)> {
-        // A batch is read together with the length that follows it.
-        self.append(&[])?;
-        self.out.append(&self.buffer)?;
-        let file = self.out.finish()?;
-        Ok((RangedFile::open(disk, file.path())?, file))
-    }
-
-    fn append(&mut self, batch: &[u8]) -> Result<()> {
-        self.len += (PREFIX + batch.len()) as u64;
-        self.buffer.extend_from_slice(&(batch.len() as u64).to_le_bytes());
-        if self.buffer.len() + batch.len() < WRITE_LEN {
-            self.buffer.extend_from_slice(batch);
-            return Ok(());
-        }
-        self.out.append(&self.buffer)?;
-        self.buffer.clear();
-        self.out.append(batch)
     }
 }

@@ -1,10 +1,9 @@
 //! A Parquet file, read in ranges through the file layer.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
-use overhand_storage::{Disk, Error, FileReader, Result};
+use overhand_storage::{Disk, Error, Result, Stamp};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{
     FooterTail, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
@@ -18,29 +17,29 @@ const TAIL_LEN: u64 = 64 << 10;
 
 pub struct RangedFile {
     pub path: PathBuf,
-    reader: Mutex<FileReader>,
+    stamp: Stamp,
+    disk: Disk,
 }
 
 impl RangedFile {
-    pub fn open(disk: &Disk, path: &Path) -> Result<Self> {
-        let reader = disk.open(path, 0).map_err(|cause| Error::io("read", path, cause))?;
-        Ok(Self { path: path.to_owned(), reader: Mutex::new(reader) })
+    pub fn new(path: &Path, stamp: Stamp, disk: &Disk) -> Self {
+        Self { path: path.to_owned(), stamp, disk: disk.clone() }
     }
 
-    /// Appends `len` bytes from `offset` on.
+    /// Appends `len` bytes from `offset` on. Reads leap from column to column, so each is planned on
+    /// its own, and a store fetches nothing ahead in vain.
     pub fn append(&self, offset: u64, len: usize, out: &mut Vec<u8>) -> Result<()> {
         let start = out.len();
         out.resize(start + len, 0);
-        let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let reader = self.stamp.open(&self.path, offset..offset + len as u64, &self.disk);
         reader
-            .seek(SeekFrom::Start(offset))
-            .and_then(|_| reader.read_exact(&mut out[start..]))
+            .and_then(|mut reader| reader.read_exact(&mut out[start..]))
             .map_err(|cause| Error::io("read", &self.path, cause))
     }
 
-    /// Reads the footer of a file of `len` bytes, without its statistics.
-    pub fn footer(&self, len: u64) -> Result<ParquetMetaData> {
-        let mut tail = Vec::new();
+    /// Reads the footer, without its statistics.
+    pub fn footer(&self) -> Result<ParquetMetaData> {
+        let (len, mut tail) = (self.stamp.len, Vec::new());
         self.append(len.saturating_sub(TAIL_LEN), len.min(TAIL_LEN) as usize, &mut tail)?;
         let Some(end) = tail.last_chunk().and_then(|end| FooterTail::try_new(end).ok()) else {
             return Err(self.not_parquet(len)?);

@@ -10,13 +10,14 @@ mod file;
 mod memory;
 mod pages;
 mod slices;
+mod spill;
 
 use std::sync::Arc;
 
 use overhand_job::input::{Piece, ReadContext};
 use overhand_job::keys;
 use overhand_job::settings::format_size;
-use overhand_storage::{Error, Result, ScratchFile};
+use overhand_storage::{Error, Result};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 
 pub use file::RangedFile;
@@ -24,11 +25,12 @@ pub use slices::pieces;
 
 use super::cell;
 use super::schema::{FileColumn, Schema};
-use column::{Column, ColumnSpill, LiveColumn, WIDE_COPY};
+use column::{Column, LiveColumn, WIDE_COPY};
 use decoder::ColumnInput;
 use memory::PageMemory;
 use pages::Pages;
 use slices::Slice;
+use spill::{SpillReader, SpillWriter};
 
 const LEAST_MEMORY: usize = 2 << 20;
 const MOST_MEMORY: usize = 64 << 20;
@@ -43,7 +45,12 @@ pub fn planned_memory(footer: &ParquetMetaData, context: &ReadContext) -> usize 
     };
     let of_group = |group: &RowGroupMetaData| group.columns().iter().map(of_chunk).sum::<usize>();
     let wanted = footer.row_groups().iter().map(of_group).max().unwrap_or(0) * 2;
-    wanted.min(context.reserve_max / 12).clamp(LEAST_MEMORY, MOST_MEMORY)
+    wanted.clamp(LEAST_MEMORY, page_memory_within(context.reserve_max))
+}
+
+/// The most that a reader is given of a job's budget.
+pub fn page_memory_within(budget: usize) -> usize {
+    (budget / 12).clamp(LEAST_MEMORY, MOST_MEMORY)
 }
 
 pub struct RowReader {
@@ -54,7 +61,7 @@ pub struct RowReader {
     sources: Vec<FileColumn>,
     slices: std::vec::IntoIter<Slice>,
     columns: Vec<Column>,
-    scratch: Option<(RangedFile, ScratchFile)>,
+    spill: Option<SpillReader>,
     rows_in_slice: usize,
     next_row: u64,
     /// The current row, and room for the wide copies of the next.
@@ -103,7 +110,7 @@ impl RowReader {
             context: context.clone(),
             slices: slices.into_iter(),
             columns: Vec::new(),
-            scratch: None,
+            spill: None,
             rows_in_slice: 0,
             next_row: 0,
             row: vec![0; sources.len() * WIDE_COPY],
@@ -138,7 +145,7 @@ impl RowReader {
         let (mut len, slack) = (0, self.columns.len() * WIDE_COPY);
         for (column, end) in self.columns.iter_mut().zip(&mut self.starts[1..]) {
             if column.at == column.end {
-                column.refill(self.scratch.as_ref().map(|(file, _)| file))?;
+                column.refill(self.spill.as_mut())?;
             }
             let wide = &column.cells[column.at..column.at + WIDE_COPY];
             let mut cells_len = cell::least_len(wide[0]);
@@ -173,7 +180,7 @@ impl RowReader {
     #[inline(never)]
     fn open_next_slice(&mut self) -> Result<bool> {
         self.columns.clear();
-        self.scratch = None;
+        self.spill = None;
         self.report_progress()?;
         let Some(slice) = self.slices.next() else { return Ok(false) };
         let mut spill = None;
@@ -185,13 +192,13 @@ impl RowReader {
             {
                 let spill = match &mut spill {
                     Some(spill) => spill,
-                    none => none.insert(ColumnSpill::new(scratch)?),
+                    none => none.insert(SpillWriter::new(scratch)?),
                 };
                 column.move_to(spill, &self.context)?;
             }
             self.columns.push(column);
         }
-        self.scratch = spill.map(|it| it.finish(&self.context.disk)).transpose()?;
+        self.spill = spill.map(|it| it.finish(&self.context.disk)).transpose()?;
         (self.rows_in_slice, self.next_row) = (slice.rows.len(), slice.first_row);
         Ok(true)
     }
