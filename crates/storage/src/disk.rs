@@ -197,7 +197,7 @@ impl Disk {
             Mount::Objects(bucket) => {
                 Ok(Box::new(ObjectWriter::new(bucket, path, self.buffers.write)))
             }
-            _ => self.files(path)?.create(path),
+            _ => self.files(path)?.create_within(path, self.buffers.write),
         }
     }
 

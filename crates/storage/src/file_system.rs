@@ -21,6 +21,11 @@ pub trait FileSystem: Store {
     fn remove_dir(&self, path: &Path) -> io::Result<()>;
     fn remove_dir_all(&self, path: &Path) -> io::Result<()>;
 
+    /// Like `create`, for a store that buffers what is written: it may take `memory` bytes.
+    fn create_within(&self, path: &Path, _memory: usize) -> io::Result<Box<dyn WriteFile>> {
+        self.create(path)
+    }
+
     /// Like `create`, for a file that only its owner can read.
     fn create_private(&self, _path: &Path) -> io::Result<Box<dyn WriteFile>> {
         Err(Unsupported.into())

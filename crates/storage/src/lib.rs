@@ -18,6 +18,8 @@ mod disk;
 mod error;
 mod file;
 mod file_system;
+#[cfg(feature = "hdfs")]
+pub mod hdfs;
 mod host;
 pub mod local;
 #[cfg(any(feature = "s3", feature = "https"))]
@@ -25,7 +27,7 @@ mod network;
 mod owned_folder;
 pub mod parallel;
 mod replacement;
-#[cfg(feature = "network")]
+#[cfg(any(feature = "hdfs", feature = "network"))]
 mod runtime;
 mod scratch;
 mod store;

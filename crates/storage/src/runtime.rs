@@ -64,7 +64,7 @@ impl<T> Spawned<T> {
                 }
             }
         }
-        Err(io::Error::other(Error::from(ErrorKind::Cancelled)))
+        Err(cancelled())
     }
 }
 
@@ -72,4 +72,40 @@ impl<T> Drop for Spawned<T> {
     fn drop(&mut self) {
         self.task.iter().for_each(AbortHandle::abort);
     }
+}
+
+/// Like [`spawn`] and [`Spawned::wait`], for work that borrows: the calling thread polls it.
+#[cfg(feature = "hdfs")]
+pub(crate) fn run_here<T>(
+    work: impl Future<Output = io::Result<T>>,
+    cancel: &Cancel,
+) -> io::Result<T> {
+    use std::pin::pin;
+    use std::sync::Arc;
+    use std::task::{Context, Poll, Wake, Waker};
+    use std::thread::{self, Thread};
+    use std::time::Instant;
+
+    struct Unpark(Thread);
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+    let _timers_and_sockets = runtime()?.enter();
+    let (mut work, start) = (pin!(work), Instant::now());
+    let waker = Waker::from(Arc::new(Unpark(thread::current())));
+    loop {
+        match work.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(result) => return result,
+            _ if cancel.is_cancelled() && start.elapsed() > TICK * GRACE_TICKS => {
+                return Err(cancelled());
+            }
+            _ => thread::park_timeout(TICK),
+        }
+    }
+}
+
+fn cancelled() -> io::Error {
+    io::Error::other(Error::from(ErrorKind::Cancelled))
 }

@@ -23,6 +23,8 @@ const SCHEMES: &[(&str, Open)] = &[
     ("s3a", crate::network::s3::open),
     #[cfg(feature = "https")]
     ("https", crate::network::https::open),
+    #[cfg(feature = "hdfs")]
+    ("hdfs", crate::hdfs::open),
 ];
 
 /// An open store, by what it can do beside reading. That decides how output is committed to it.

@@ -1,5 +1,7 @@
-//! What paths mean under the `hadoop` link: local files, and a folder that stands for `hdfs:///`.
+//! What paths mean under the `hadoop` link: local files, stores, and a folder that stands for `hdfs:///`.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::env;
 use std::io::{self, ErrorKind};
 use std::path::{self, Component, Path, PathBuf};
@@ -7,9 +9,11 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 use overhand_job::{Settings, input, keys};
+use overhand_storage::Disk;
+use overhand_storage::uri::Uri;
 
 use super::place::{Entry, Place, path_error};
-use super::volume::{LocalVolume, Trash, Volume, is_internal};
+use super::volume::{self, LocalVolume, Trash, Volume, is_internal};
 
 /// Where an operand with no scheme is.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,6 +33,9 @@ pub struct Namespace {
     /// For local paths with no scheme, whose files go to the trash.
     protected: Rc<dyn Volume>,
     local: Rc<dyn Volume>,
+    /// The stores that have been opened, by root.
+    remote: RefCell<HashMap<PathBuf, Rc<dyn Volume>>>,
+    settings: Settings,
 }
 
 /// An operand, cut into a fixed folder and the part that may hold wildcards.
@@ -57,7 +64,9 @@ impl Namespace {
         }
         let trash = Rc::new(Trash::new(data));
         let volume = |is_protected| Rc::new(LocalVolume::new(trash.clone(), is_protected));
-        Ok(Self { root, default_fs, protected: volume(true), local: volume(false), trash })
+        let (protected, local) = (volume(true), volume(false));
+        let (remote, settings) = (RefCell::default(), settings.clone());
+        Ok(Self { root, default_fs, trash, protected, local, remote, settings })
     }
 
     /// Whether a path with no scheme is anywhere but on this machine's own file system.
@@ -130,7 +139,8 @@ impl Namespace {
         std::fs::create_dir_all(root).with_context(|| {
             format!("cannot create {}, the {}", root.display(), keys::HDFS_ROOT)
         })?;
-        let inside = below_root(rest).with_context(|| format!("{uri} lies outside hdfs:///"))?;
+        let inside =
+            below_root(rest.as_ref()).with_context(|| format!("{uri} lies outside hdfs:///"))?;
         Ok(Some((root, inside)))
     }
 
@@ -161,10 +171,26 @@ impl Namespace {
             let (volume, prefix) = (self.local.clone(), "hdfs:///".into());
             return Ok(Resolved { volume, base: root.into(), prefix, rest });
         }
+        if let Some(uri) = Uri::parse(given).filter(|uri| !uri.is_local()) {
+            return self.resolve_remote(given, uri);
+        }
         let rest = input::local_path(given)?;
         let (volume, prefix) =
             if is_plain(given) { (&self.protected, "") } else { (&self.local, "file://") };
         Ok(Resolved { volume: volume.clone(), base: PathBuf::new(), prefix: prefix.into(), rest })
+    }
+
+    fn resolve_remote(&self, given: &str, uri: Uri) -> Result<Resolved> {
+        Disk::default().check_uri(given.as_ref())?;
+        let (base, mut opened) = (uri.root(), self.remote.borrow_mut());
+        let volume = match opened.get(&base) {
+            Some(volume) => volume.clone(),
+            None => volume::open_remote(uri, &self.settings).map_err(|it| path_error(given, it))?,
+        };
+        opened.insert(base.clone(), volume.clone());
+        let rest = below_root(uri.relative_path());
+        let rest = rest.with_context(|| format!("{given} lies outside its file system"))?;
+        Ok(Resolved { volume, prefix: base.display().to_string(), base, rest })
     }
 }
 
@@ -187,9 +213,9 @@ pub fn is_plain(given: &str) -> bool {
 }
 
 /// `path` without `.`, `..` and its leading slashes. `None` if it climbs above the root.
-fn below_root(path: &str) -> Option<PathBuf> {
+fn below_root(path: &Path) -> Option<PathBuf> {
     let mut inside = PathBuf::new();
-    for component in Path::new(path).components() {
+    for component in path.components() {
         match component {
             Component::Normal(name) => inside.push(name),
             Component::ParentDir if !inside.pop() => return None,
@@ -200,8 +226,6 @@ fn below_root(path: &str) -> Option<PathBuf> {
 }
 
 fn user_folder() -> Result<String> {
-    let named = ["HADOOP_USER_NAME", "USER"].into_iter().filter_map(env::var_os);
-    let name = named.chain(uzers::get_effective_username()).find(|name| !name.is_empty());
-    let name = name.context("cannot tell whose folder under /user is meant: set USER")?;
-    Ok(format!("/user/{}", name.display()))
+    let name = volume::user_name().context("cannot tell which user this is: set USER")?;
+    Ok(format!("/user/{name}"))
 }

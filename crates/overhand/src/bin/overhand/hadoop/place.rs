@@ -75,9 +75,8 @@ impl Place {
 
     /// Fails unless the folder that would hold this place exists.
     pub fn check_parent(&self) -> io::Result<()> {
-        let Some(parent) = self.path.parent().filter(|it| !it.as_os_str().is_empty()) else {
-            return Ok(());
-        };
+        let parent = self.path.parent().filter(|it| !it.as_os_str().is_empty());
+        let Some(parent) = parent.filter(|_| self.volume.needs_parents()) else { return Ok(()) };
         match self.volume.status(parent) {
             Ok(status) if status.is_folder => Ok(()),
             Ok(_) => Err(self.blame(ErrorKind::NotADirectory.into())),

@@ -29,15 +29,9 @@ impl LocalVolume {
 
     /// Writing through a link replaces the file that it leads to, which may be anywhere, so that
     /// file is kept whatever the path's scheme.
-    fn keep_old_contents(&self, path: &Path) -> io::Result<()> {
-        if !(path.is_file() && (self.is_protected || path.is_symlink())) {
-            return Ok(());
-        }
-        let file = path.canonicalize()?;
-        if !guard::is_job_output(&file) {
-            say_where(path, &self.trash.keep(&file)?);
-        }
-        Ok(())
+    fn must_keep(&self, path: &Path) -> io::Result<bool> {
+        let is_at_risk = path.is_file() && (self.is_protected || path.is_symlink());
+        Ok(is_at_risk && !guard::is_job_output(&path.canonicalize()?))
     }
 
     /// Clients take a target that exists to be complete, so the copy is made beside it first.
@@ -108,15 +102,13 @@ impl Volume for LocalVolume {
             if let Some(mode) = options.mode {
                 fs::set_permissions(draft, Permissions::from_mode(mode))?;
             }
-            if options.replace {
-                self.keep_old_contents(path)?;
+            if options.replace && self.must_keep(path)? {
+                // A full disk shows here, before the old file is said to be in the trash.
+                file.sync().map_err(cause_of)?;
+                say_where(path, &self.trash.keep(&path.canonicalize()?)?);
             }
         }
-        if options.replace {
-            return file.commit().map_err(cause_of);
-        }
-        let is_new = file.commit_new().map_err(cause_of)?;
-        if is_new { Ok(()) } else { Err(ErrorKind::AlreadyExists.into()) }
+        options.commit(file)
     }
 
     /// A failure takes back what was added, so that the command can be repeated.
@@ -140,6 +132,9 @@ impl Volume for LocalVolume {
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        if overhand_storage::uri::is_remote(to) {
+            return Err(ErrorKind::CrossesDevices.into());
+        }
         match OsFileSystem.rename_new(from, to) {
             // luigi writes under /tmp and then moves the result into place.
             Err(cause) if cause.kind() == ErrorKind::CrossesDevices => {

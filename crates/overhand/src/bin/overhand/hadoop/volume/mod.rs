@@ -1,15 +1,21 @@
 //! What `hadoop fs` needs from a file system. Each verb is written once, against [`Volume`].
 
 mod guard;
+#[cfg(feature = "hdfs")]
+mod hdfs;
 mod local;
+mod remote;
 mod trash;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::SystemTime;
 
-use overhand_storage::{Disk, ErrorKind};
+use overhand_job::Settings;
+use overhand_storage::uri::Uri;
+use overhand_storage::{Cancel, Disk, ErrorKind, Replacement};
 
 pub use local::LocalVolume;
 pub use trash::Trash;
@@ -42,6 +48,16 @@ pub struct WriteOptions {
     pub mode: Option<u32>,
 }
 
+impl WriteOptions {
+    fn commit(self, file: Replacement) -> io::Result<()> {
+        if self.replace {
+            return file.commit().map_err(cause_of);
+        }
+        let is_new = file.commit_new().map_err(cause_of)?;
+        if is_new { Ok(()) } else { Err(io::ErrorKind::AlreadyExists.into()) }
+    }
+}
+
 /// The times to set on a file. `None` leaves one as it is.
 #[derive(Clone, Copy)]
 pub struct Times {
@@ -60,7 +76,7 @@ pub trait Volume {
     /// The file system as the glob matcher reads it.
     fn disk(&self) -> Disk;
     /// One spelling for all the names of a file, by which a copy onto itself is recognised.
-    fn canonical(&self, path: &Path) -> io::Result<std::path::PathBuf>;
+    fn canonical(&self, path: &Path) -> io::Result<PathBuf>;
     fn status(&self, path: &Path) -> io::Result<FileStatus>;
     /// A folder's entries, in any order.
     fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, FileStatus)>>;
@@ -77,6 +93,11 @@ pub trait Volume {
     /// Removes a file, or a folder with all that it holds, for good.
     fn remove(&self, path: &Path) -> io::Result<()>;
     fn remove_empty_folder(&self, path: &Path) -> io::Result<()>;
+
+    /// Whether a file can be made only in a folder that exists.
+    fn needs_parents(&self) -> bool {
+        true
+    }
 
     /// Puts a file or a whole folder on stable storage.
     fn sync(&self, _path: &Path) -> io::Result<()> {
@@ -95,8 +116,25 @@ pub trait Volume {
 
     /// Runs `chmod`, `chown` or `chgrp` with a mode or an owner.
     fn change_access(&self, _verb: &str, _to: &str, _path: &Path, _deep: bool) -> io::Result<()> {
-        Err(io::Error::other("owners and permissions can be changed only on local files"))
+        Err(io::Error::other("this store has no owners or permissions"))
     }
+}
+
+/// The store that holds `uri`.
+pub fn open_remote(uri: Uri, settings: &Settings) -> io::Result<Rc<dyn Volume>> {
+    #[cfg(feature = "hdfs")]
+    if uri.has_scheme("hdfs") {
+        return Ok(Rc::new(hdfs::HdfsVolume::new(uri, settings)?));
+    }
+    let disk = Disk::default().with_settings(settings.iter(), &Cancel::default());
+    Ok(Rc::new(remote::RemoteVolume { mount: disk.mount(&uri.root())?, disk }))
+}
+
+/// Whom Hadoop would take this process's user for.
+pub fn user_name() -> Option<String> {
+    let mut named = ["HADOOP_USER_NAME", "USER"].into_iter().filter_map(std::env::var_os);
+    let name = named.find(|name| !name.is_empty()).or_else(uzers::get_effective_username);
+    Some(name?.display().to_string())
 }
 
 /// The cause of a storage error alone, since `hadoop fs` names the path in Hadoop's way.
