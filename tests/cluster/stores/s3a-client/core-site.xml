@@ -1,0 +1,22 @@
+<configuration>
+  <property>
+    <name>fs.s3a.endpoint</name>
+    <value>${env.AWS_ENDPOINT_URL}</value>
+  </property>
+  <property>
+    <name>fs.s3a.endpoint.region</name>
+    <value>${env.AWS_REGION}</value>
+  </property>
+  <property>
+    <name>fs.s3a.path.style.access</name>
+    <value>true</value>
+  </property>
+  <property>
+    <name>fs.s3a.input.stream.type</name>
+    <value>classic</value>
+  </property>
+  <property>
+    <name>fs.s3a.aws.credentials.provider</name>
+    <value>software.amazon.awssdk.auth.credentials.EnvironmentVariableCredentialsProvider</value>
+  </property>
+</configuration>
