@@ -45,24 +45,14 @@ impl Committer for RemoteRename {
 
     fn publish(&self, gathered: &Path, cancel: &Cancel) -> Result<bool> {
         let Self { disk, target } = self;
-        let names = tree::files(disk, gathered)?;
-        let is_first = match (target.layout, &names[..]) {
-            (Layout::Folder, _) => {
-                let output = self.collect(gathered, &names, cancel)?;
-                cancel.check()?;
-                disk.rename_new(&output, &target.path)?
+        let is_first = match self.rename_into_place(gathered, cancel) {
+            // A job that was first has removed this run's files.
+            Err(error)
+                if error.io_kind() == Some(io::ErrorKind::NotFound) && self.is_taken()? =>
+            {
+                false
             }
-            (Layout::File { may_replace }, [only]) if receipt::stands_for(only).is_some() => {
-                let waiting: PathBuf = receipt::read(disk, &gathered.join(only))?;
-                match may_replace {
-                    true => disk.rename(&waiting, &target.path).map(|()| true)?,
-                    false => disk.rename_new(&waiting, &target.path)?,
-                }
-            }
-            (Layout::File { .. }, _) => {
-                disk.create_dir_all(&self.run_folder())?;
-                join_files(disk, gathered, &names, target, cancel)?
-            }
+            outcome => outcome?,
         };
         if is_first {
             // Every other run has lost or died. No leftover changes the job's result.
@@ -85,6 +75,30 @@ impl Committer for RemoteRename {
 impl RemoteRename {
     fn run_folder(&self) -> PathBuf {
         hidden_sibling(&self.target.path).join(self.target.staging.file_name().unwrap_or_default())
+    }
+
+    /// Returns false if the output exists.
+    fn rename_into_place(&self, gathered: &Path, cancel: &Cancel) -> Result<bool> {
+        let Self { disk, target } = self;
+        let names = tree::files(disk, gathered)?;
+        Ok(match (target.layout, &names[..]) {
+            (Layout::Folder, _) => {
+                let output = self.collect(gathered, &names, cancel)?;
+                cancel.check()?;
+                disk.rename_new(&output, &target.path)?
+            }
+            (Layout::File { may_replace }, [only]) if receipt::stands_for(only).is_some() => {
+                let waiting: PathBuf = receipt::read(disk, &gathered.join(only))?;
+                match may_replace {
+                    true => disk.rename(&waiting, &target.path).map(|()| true)?,
+                    false => disk.rename_new(&waiting, &target.path)?,
+                }
+            }
+            (Layout::File { .. }, _) => {
+                disk.create_dir_all(&self.run_folder())?;
+                join_files(disk, gathered, &names, target, cancel)?
+            }
+        })
     }
 
     /// Builds the whole output in a hidden folder on the store, and returns that folder.
