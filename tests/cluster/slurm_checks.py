@@ -76,6 +76,14 @@ class Checks(Harness):
             self.finish(self.start(*command, launcher=launcher))
         self.assertEqual(contents(self.folder / "slurm"), contents(self.folder / "local"))
 
+    def test_a_pipeline_with_a_loop(self):
+        documents = [f'{{"text": "document {n % 3}"}}\n' for n in range(9)]
+        (self.folder / "documents").write_text("".join(documents))
+        command = (BUILD / "examples/near_duplicates", "documents", "out", "overhand.executor=slurm")
+        self.finish(self.start(*command))
+        self.assertEqual((self.folder / "out/part-r-00000.jsonl").read_text(), "".join(documents[:3]))
+        self.assertEqual(list(self.folder.glob(".out*")), [])
+
     def test_a_failing_script_is_reported_and_the_job_resumes(self):
         broken = self.mark("fail-r3")
         log = self.finish(self.streaming("overhand.resume=true"), succeeds=False)

@@ -15,8 +15,8 @@ pub fn derive_key(item: proc_macro::TokenStream) -> proc_macro::TokenStream {
 }
 
 fn expand(mut item: DeriveInput) -> syn::Result<TokenStream> {
-    let Methods { encode, print, decode, skip, fields } = match &item.data {
-        Data::Struct(data) => for_struct(&Shape::new(quote!(Self), &data.fields)),
+    let Methods { encode, print, decode, skip, shape, fields } = match &item.data {
+        Data::Struct(data) => for_struct(&FieldList::new(quote!(Self), &data.fields)),
         Data::Enum(data) => for_enum(&item.ident, data)?,
         Data::Union(_) => return Err(Error::new_spanned(&item.ident, "a union cannot be a key")),
     };
@@ -40,6 +40,8 @@ fn expand(mut item: DeriveInput) -> syn::Result<TokenStream> {
         impl #parameters ::overhand::Key for #name #arguments #bounds {
             const FIELDS: usize = #fields;
 
+            fn key_shape() -> ::overhand::__private::Shape { #shape }
+
             #[inline]
             fn decode(
                 input: &mut ::overhand::__private::Decoder<'_>,
@@ -61,12 +63,13 @@ struct Methods {
     print: TokenStream,
     decode: TokenStream,
     skip: TokenStream,
+    shape: TokenStream,
     fields: usize,
 }
 
-fn for_struct(shape: &Shape) -> Methods {
-    let (pattern, encode, decode) = (shape.pattern(), shape.encode(), shape.decode());
-    let (names, types, numbers) = (&shape.names, &shape.types, 0..shape.types.len());
+fn for_struct(list: &FieldList) -> Methods {
+    let (pattern, encode, decode) = (list.pattern(), list.encode(), list.decode());
+    let (names, types, numbers) = (&list.names, &list.types, 0..list.types.len());
     let print = names.iter().enumerate().map(|(number, name)| {
         let tab = (number > 0).then(|| quote!(out.push(b'\t');));
         quote!(#tab ::overhand::AsKey::print(#name, out);)
@@ -78,6 +81,7 @@ fn for_struct(shape: &Shape) -> Methods {
         skip: quote!(#(
             if fields > #numbers { <#types as ::overhand::Key>::skip(input, usize::MAX)?; }
         )*),
+        shape: list.shape(),
         fields: types.len(),
     }
 }
@@ -88,6 +92,7 @@ fn for_enum(name: &Ident, data: &DataEnum) -> syn::Result<Methods> {
         return Err(Error::new_spanned(name, "a key needs from 1 to 256 variants"));
     }
     let (mut encode, mut print, mut decode, mut skip) = (vec![], vec![], vec![], vec![]);
+    let mut shapes = Vec::new();
     for (tag, variant) in (0..=u8::MAX).zip(&data.variants) {
         if let Some((_, discriminant)) = &variant.discriminant {
             // `derive(Ord)` would go by the discriminants, and so might disagree with us.
@@ -95,14 +100,15 @@ fn for_enum(name: &Ident, data: &DataEnum) -> syn::Result<Methods> {
             return Err(Error::new_spanned(discriminant, message));
         }
         let (ident, label) = (&variant.ident, variant.ident.to_string());
-        let shape = Shape::new(quote!(Self::#ident), &variant.fields);
-        let (pattern, write, read) = (shape.pattern(), shape.encode(), shape.decode());
-        let (names, types) = (&shape.names, &shape.types);
+        let list = FieldList::new(quote!(Self::#ident), &variant.fields);
+        let (pattern, write, read) = (list.pattern(), list.encode(), list.decode());
+        let (names, types) = (&list.names, &list.types);
         encode.push(quote!(#pattern => { out.push(#tag); #write }));
         print.push(quote!(#pattern => {
             out.extend_from_slice(#label.as_bytes());
             #(out.push(b'\t'); ::overhand::AsKey::print(#names, out);)*
         }));
+        shapes.push(list.shape());
         decode.push(quote!([#tag] => { #read }));
         skip.push(quote!([#tag] => { #(<#types as ::overhand::Key>::skip(input, usize::MAX)?;)* }));
     }
@@ -112,12 +118,13 @@ fn for_enum(name: &Ident, data: &DataEnum) -> syn::Result<Methods> {
         print: quote!(match self { #(#print)* }),
         decode: quote!(match input.array()? { #(#decode)* #unknown }),
         skip: quote!(match input.array()? { #(#skip)* #unknown }),
+        shape: quote!(::overhand::__private::Shape::Enum(::std::vec![#(#shapes),*])),
         fields: 1,
     })
 }
 
 /// A struct, or one variant of an enum.
-struct Shape {
+struct FieldList {
     path: TokenStream,
     members: Vec<Member>,
     types: Vec<Type>,
@@ -125,7 +132,7 @@ struct Shape {
     names: Vec<Ident>,
 }
 
-impl Shape {
+impl FieldList {
     fn new(path: TokenStream, fields: &Fields) -> Self {
         Self {
             path,
@@ -143,6 +150,11 @@ impl Shape {
     /// For each field, whether it ends the whole key.
     fn lasts(&self) -> impl Iterator<Item = TokenStream> {
         (0..self.names.len()).rev().map(|left| if left == 0 { quote!(last) } else { quote!(false) })
+    }
+
+    fn shape(&self) -> TokenStream {
+        let types = &self.types;
+        quote!(::overhand::__private::Shape::fields([#(<#types as ::overhand::Key>::key_shape()),*]))
     }
 
     fn encode(&self) -> TokenStream {

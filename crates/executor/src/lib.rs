@@ -57,3 +57,18 @@ pub fn build_and_run(settings: &Settings, build: Build, control: &Control) -> Re
         _ => Err(local::needs_cluster("running on Slurm or YARN")),
     }
 }
+
+/// Calls `work` with a disk that reaches whatever a job with these `settings` would.
+pub fn with_disk<T>(
+    settings: &Settings,
+    control: &Control,
+    work: impl FnOnce(&Disk) -> Result<T>,
+) -> Result<T> {
+    match settings.or_default(&keys::EXECUTOR) {
+        #[cfg(feature = "cluster")]
+        ExecutorKind::Yarn => {
+            yarn::Yarn::connect(settings, control, |_, _, control| work(&control.disk))
+        }
+        _ => work(&control.disk.with_settings(settings.iter(), &control.cancel)),
+    }
+}

@@ -1,6 +1,10 @@
 //! Keeps glibc's allocator from holding memory that the budget counts as free, and from using up
 //! the address space.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+static KEEPS_SETTINGS: AtomicBool = AtomicBool::new(false);
+
 #[cfg(target_env = "gnu")]
 #[expect(unsafe_code, reason = "no safe crate reaches these two")]
 mod system {
@@ -11,6 +15,18 @@ mod system {
     }
 }
 
+/// Makes this module leave the allocator's settings alone, for a host program that has its own.
+pub fn keep_settings() {
+    KEEPS_SETTINGS.store(true, Relaxed);
+}
+
+#[cfg(target_env = "gnu")]
+fn set(parameter: libc::c_int, value: libc::c_int) {
+    if !KEEPS_SETTINGS.load(Relaxed) {
+        system::mallopt(parameter, value);
+    }
+}
+
 /// Once glibc has freed a large block, it serves others of up to that size, 32 MiB at most, from
 /// heaps that it seldom shrinks, one for each thread. Fixing its thresholds ends that.
 pub fn return_large_blocks() {
@@ -18,7 +34,7 @@ pub fn return_large_blocks() {
     for (threshold, bytes) in
         [(libc::M_MMAP_THRESHOLD, 1 << 20), (libc::M_TRIM_THRESHOLD, 256 << 10)]
     {
-        system::mallopt(threshold, bytes);
+        set(threshold, bytes);
     }
 }
 
@@ -30,7 +46,7 @@ pub fn limit_arenas() {
         const ARENA: u64 = 64 << 20;
         // The first arena is the ordinary heap, which reserves nothing.
         let arenas = (1 + limit / 8 / ARENA).min(8 * crate::machine::threads() as u64);
-        system::mallopt(libc::M_ARENA_MAX, arenas as libc::c_int);
+        set(libc::M_ARENA_MAX, arenas as libc::c_int);
     }
 }
 

@@ -145,6 +145,11 @@ impl Latch {
         copy
     }
 
+    /// The error that was kept, and not a copy, so that its type is still known.
+    pub fn into_result(self) -> engine::Result<()> {
+        self.0.map_or(Ok(()), Err)
+    }
+
     #[inline]
     pub fn check(&self) -> engine::Result<()> {
         self.0.as_ref().map_or(Ok(()), |error| Err(duplicate(error)))

@@ -23,6 +23,8 @@ pub use decoder::Decoder;
 use overhand_formats::Writable;
 use overhand_shuffle::{Error, Result};
 
+use crate::shape::Shape;
+
 /// A type that records can be sorted by.
 ///
 /// Keys are integers, floats, `bool`, `char`, `String`, `Vec<u8>`, `[u8; N]`, `()`, and options,
@@ -50,6 +52,11 @@ pub trait Key: AsKey<Self> + Sized + Send + Sync + 'static {
     /// Whether text output can take the payload as it is, with no need of [`AsKey::print`].
     #[doc(hidden)]
     const IS_PLAIN: bool = false;
+
+    #[doc(hidden)]
+    fn key_shape() -> Shape {
+        Shape::Unknown
+    }
 
     /// Undoes [`AsKey::encode`]. The memory of `old` is used again, so no key needs an allocation.
     #[doc(hidden)]

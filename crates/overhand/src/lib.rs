@@ -23,7 +23,8 @@
 //!
 //! | To | Start from |
 //! |---|---|
-//! | run a job over files | [`Input`], then [`Mapped`], then [`Job`] |
+//! | filter, group, join and loop, in one step or many | [`Dataset`], then [`Pipeline`] |
+//! | control one job over files | [`Input`], then [`Mapped`], then [`Job`] |
 //! | sort or group records that your program has | [`Sorter`] |
 //! | know what can be a key or a value | [`Key`], [`Value`], [`hadoop`] |
 //! | run a job on Slurm or YARN | [`Program`] |
@@ -50,23 +51,28 @@ macro_rules! opaque_debug {
 }
 
 mod cancel;
+mod dataset;
 mod decoded;
 mod encoder;
 mod error;
 pub mod hadoop;
 mod job;
+mod json;
 mod key;
 mod rules;
+mod shape;
 mod sorter;
 mod value;
 
 pub use cancel::Cancel;
+pub use dataset::{Collector, Dataset, Items, ReadFormat, Round, WriteFormat};
 pub use decoded::Values;
 pub use error::{Error, ErrorKind, TaskError, TaskResult};
 pub use job::{
-    Counters, Emitter, Groups, Input, Job, JobProgress, Mapped, Output, Program, ProgramBuilder,
-    Records, Results, Task,
+    Counters, Emitter, Executor, Groups, Input, Job, JobProgress, Mapped, Output, Pipeline,
+    Program, ProgramBuilder, Records, Results, Task, keep_allocator_settings,
 };
+pub use json::Json;
 pub use key::{AsKey, Key};
 pub use overhand_derive::Key;
 pub use sorter::{Budget, Feeder, SortProgress, Sorted, Sorter, SorterBuilder};
@@ -77,6 +83,7 @@ pub use value::{AsValue, Value};
 pub mod __private {
     pub use crate::job::engine_job;
     pub use crate::key::Decoder;
+    pub use crate::shape::Shape;
 }
 
 /// The guide's programs must compile.

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use overhand_formats::hash_bytes;
 use overhand_shuffle::{
@@ -98,15 +99,40 @@ impl<K: Key> Partitioner for Leading<K> {
     }
 }
 
-impl<K: Key> Grouping for Leading<K> {
-    fn same_group(&self, first: &[u8], next: &[u8]) -> bool {
-        key::leading::<K>(first, self.0) == key::leading::<K>(next, self.0)
-    }
-}
-
 /// The keys' own order, in which those of one group tie. A total order keeps ties together.
 impl<K: Key> SortKey for Leading<K> {
     fn append(&self, key: &[u8], out: &mut Vec<u8>) {
         append_field(key::leading::<K>(key, self.0), false, out);
+    }
+}
+
+/// Groups keys that agree in their leading fields.
+pub(crate) struct LeadingGroups<K> {
+    pub leading: Arc<Leading<K>>,
+    pub sorted_by: SortedBy,
+}
+
+/// What the engine sorts keys by, which decides how a group's sort keys start.
+#[derive(Clone, Copy)]
+pub(crate) enum SortedBy {
+    Key,
+    /// The [`SortKey`] of [`Leading`].
+    LeadingFields,
+    UsersOrder,
+}
+
+impl<K: Key> Grouping for LeadingGroups<K> {
+    fn same_group(&self, first: &[u8], next: &[u8]) -> bool {
+        key::leading::<K>(first, self.leading.0) == key::leading::<K>(next, self.leading.0)
+    }
+
+    fn group_prefix<'a>(&self, sort_key: &'a [u8]) -> Option<&'a [u8]> {
+        match self.sorted_by {
+            SortedBy::Key => Some(key::leading::<K>(sort_key, self.leading.0)),
+            SortedBy::LeadingFields => {
+                Some(memchr::memchr(0, sort_key).map_or(sort_key, |end| &sort_key[..=end]))
+            }
+            SortedBy::UsersOrder => None,
+        }
     }
 }

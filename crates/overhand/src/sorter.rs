@@ -78,6 +78,14 @@ impl<K: Key, V: Value> Sorter<K, V> {
         own.push(key, value).map_err(Error::new)
     }
 
+    /// Adds each record of an iterator, as [`Self::push`] does.
+    pub fn extend(
+        &mut self,
+        records: impl IntoIterator<Item = (impl AsKey<K>, impl AsValue<V>)>,
+    ) -> Result<(), Error> {
+        records.into_iter().try_for_each(|(key, value)| self.push(key, value))
+    }
+
     /// Lets one more thread push records. It shares no lock with the others.
     ///
     /// The values of a key come out by feeder, in the order in which the feeders were made, after

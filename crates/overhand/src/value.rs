@@ -10,16 +10,23 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Key;
+use crate::shape::{self, Shape};
 
 /// A type that can travel with a key: anything that implements serde's `Serialize` and
 /// `Deserialize`, and the types in [`hadoop`](crate::hadoop).
 ///
 /// The encoding is compact and does not describe itself. A type that needs it to fails the job
-/// with a message: one with serde's `untagged`, `tag`, `flatten` or `skip_serializing_if`.
+/// with a message: one with serde's `untagged`, `tag`, `flatten` or `skip_serializing_if`. Wrap
+/// such a type in [`Json`](crate::Json).
 pub trait Value: Sized + Send + Sync + 'static {
     /// What Hadoop would call the value.
     #[doc(hidden)]
     fn writable() -> Writable;
+
+    #[doc(hidden)]
+    fn value_shape() -> Shape {
+        Shape::Unknown
+    }
 
     /// Whether text output can take the payload as it is, with no need of [`Self::to_text`].
     #[doc(hidden)]
@@ -73,6 +80,12 @@ pub trait AsValue<V> {
 impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Value for T {
     fn writable() -> Writable {
         if is::<T, ()>() { Writable::Null } else { Writable::Text }
+    }
+
+    fn value_shape() -> Shape {
+        // A whole value that is a string has no length before it, unlike a string in a field.
+        let is_raw = is::<T, String>() || is::<T, Vec<u8>>();
+        if is_raw { Shape::scalar("bytes") } else { shape::of_serde_type::<T>() }
     }
 
     #[inline]
@@ -150,7 +163,8 @@ fn decode<T: DeserializeOwned>(payload: &[u8]) -> Result<T> {
             "it was written as another type, or with serde's `skip_serializing_if`"
         }
         Err(postcard::Error::WontImplement) => {
-            "it needs an encoding that describes itself, as serde's `untagged` and `tag` do"
+            "it needs an encoding that describes itself, as serde's `untagged` and `tag` do; \
+             `overhand::Json` can carry it"
         }
         Err(_) => "it was written as another type",
     };

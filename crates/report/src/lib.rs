@@ -13,11 +13,13 @@ pub mod record;
 mod recorder;
 mod recording;
 mod report;
+mod steps;
 mod summary;
 pub mod text;
 
 pub use findings::{Finding, FindingKind};
-pub use record::Record;
+pub use record::{Record, StepSummary};
 pub use recorder::Recorder;
-pub use recording::recording;
+pub use recording::{recording, recording_steps};
 pub use report::Report;
+pub use steps::StepLog;

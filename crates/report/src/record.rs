@@ -43,12 +43,29 @@ stored! {
         partitions: Partitions,
         /// The commonest keys, most frequent first.
         hot_keys: Vec<HotKey>,
+        /// If the job is a step of a pipeline, the steps before it.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        earlier_steps: Vec<StepSummary>,
         scripts: Vec<Script>,
         /// The map with the most records, among those that read a file which cannot be split.
         largest_unsplit: Option<Unsplit>,
         /// The task attempts. A large job keeps an even sample, with the slowest and the first to
         /// fail.
         attempts: Vec<AttemptRecord>,
+    }
+
+    /// One job of a pipeline.
+    struct StepSummary {
+        name: Option<String>,
+        elapsed: u64,
+        maps: u32,
+        reducers: u32,
+        records_read: u64,
+        records_written: u64,
+        /// The titles of the job's findings.
+        findings: Vec<String>,
+        /// Whether an earlier run had finished the step, so that a resume skipped it.
+        reused: bool,
     }
 
     /// The totals of all the maps, or of all the reducers.

@@ -4,8 +4,8 @@ use std::fmt::{self, Write};
 
 use overhand_job::Counter;
 
-use crate::Report;
 use crate::text::{count, counted, micros, percent, printable_lines, size};
+use crate::{Report, StepSummary};
 
 const BAR_LEN: f64 = 20.0;
 const LINE_LEN: usize = 96;
@@ -14,6 +14,7 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut text = String::new();
         self.write_outcome(&mut text)?;
+        self.write_steps(&mut text)?;
         self.write_bytes(&mut text)?;
         self.write_spread(&mut text)?;
         self.write_findings(&mut text)?;
@@ -44,6 +45,23 @@ impl Report {
             if !messages.is_empty() {
                 writeln!(out, "\n{title}\n  {}", messages.join("\n").replace('\n', "\n  "))?;
             }
+        }
+        Ok(())
+    }
+
+    fn write_steps(&self, out: &mut String) -> fmt::Result {
+        let job = &self.record;
+        if job.earlier_steps.is_empty() {
+            return Ok(());
+        }
+        writeln!(out, "\nSteps, of which the rest of this report describes the last")?;
+        for (number, step) in (1..).zip(job.earlier_steps.iter().chain([&StepSummary::of(job)])) {
+            let took = if step.reused { "reused".to_owned() } else { micros(step.elapsed) };
+            let (read, written) =
+                (counted(step.records_read, "record"), count(step.records_written));
+            let name = step.name.as_ref().map_or(String::new(), |name| format!(", {name}"));
+            writeln!(out, "  {number:>3}{took:>12}  {read} in, {written} out{name}")?;
+            step.findings.iter().try_for_each(|title| writeln!(out, "{:19}{title}", ""))?;
         }
         Ok(())
     }

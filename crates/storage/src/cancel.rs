@@ -9,13 +9,18 @@ use crate::{ErrorKind, Result};
 #[derive(Clone, Debug, Default)]
 pub struct Cancel {
     flag: Arc<AtomicBool>,
-    parent: Option<Arc<Cancel>>,
+    parents: Arc<[Cancel]>,
 }
 
 impl Cancel {
     /// A flag that is cancelled along with this one, and can also be cancelled alone.
     pub fn child(&self) -> Self {
-        Self { flag: Arc::default(), parent: Some(Arc::new(self.clone())) }
+        Self { flag: Arc::default(), parents: [self.clone()].into() }
+    }
+
+    /// A flag that is cancelled along with either of these.
+    pub fn or(&self, other: &Self) -> Self {
+        Self { flag: Arc::default(), parents: [self.clone(), other.clone()].into() }
     }
 
     pub fn cancel(&self) {
@@ -23,7 +28,7 @@ impl Cancel {
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.flag.load(Relaxed) || self.parent.as_ref().is_some_and(|parent| parent.is_cancelled())
+        self.flag.load(Relaxed) || self.parents.iter().any(Self::is_cancelled)
     }
 
     pub fn check(&self) -> Result<()> {
@@ -34,6 +39,6 @@ impl Cancel {
 /// Wraps a flag that a signal handler can set.
 impl From<Arc<AtomicBool>> for Cancel {
     fn from(flag: Arc<AtomicBool>) -> Self {
-        Self { flag, parent: None }
+        Self { flag, parents: Arc::default() }
     }
 }

@@ -1,6 +1,17 @@
 //! Hadoop's globs: `*`, `?`, `[a-z]`, `[^a]`, `{a,b}` and `\`. None of them matches a `/`.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+
 use bstr::ByteSlice;
+
+/// The glob that matches `path` alone, whatever characters it has.
+pub fn escape_glob(path: &Path) -> OsString {
+    let escaped =
+        |&byte: &u8| b"\\*?[]{},".contains(&byte).then_some(b'\\').into_iter().chain([byte]);
+    OsString::from_vec(path.as_os_str().as_bytes().iter().flat_map(escaped).collect())
+}
 
 /// The most alternatives that the braces of one pattern may spell.
 const MAX_ALTERNATIVES: usize = 100_000;

@@ -1,5 +1,6 @@
 //! Input: which files a job reads, how they are cut into splits, and the records in a split.
 
+mod chunks;
 mod combined;
 mod compression;
 mod contents;
@@ -29,11 +30,12 @@ use overhand_formats::Writable;
 use overhand_formats::codec::FileCodec;
 use overhand_shuffle::Result;
 
+pub use chunks::ChunkInput;
 pub use combined::CombinedInput;
 pub use compression::Compression;
 pub use context::ReadContext;
 pub use fixed::FixedLengthInput;
-pub use glob::split_commas;
+pub use glob::{escape_glob, split_commas};
 pub use listing::{InputFile, Stamp, list};
 pub use location::{anchor, is_remote, local_path, locate};
 pub use nline::NLineInput;
@@ -91,6 +93,11 @@ pub trait RecordReader: Send {
 
     /// The split's stored bytes read so far. In the end it is the split's length.
     fn bytes_read(&self) -> u64;
+
+    /// An entry of the metadata in the file's header, if its format has any.
+    fn metadata(&self, _name: &str) -> Option<&[u8]> {
+        None
+    }
 
     /// The faster way to read a format whose values are lines, for a caller that needs no keys.
     fn as_lines(&mut self) -> Option<&mut dyn LineBlocks> {

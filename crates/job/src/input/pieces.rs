@@ -26,6 +26,10 @@ pub(super) trait PieceReader: Send + Sized + 'static {
 
     fn meter(&self) -> &Meter;
 
+    fn metadata(&self, _name: &str) -> Option<&[u8]> {
+        None
+    }
+
     /// Whether [`Self::advance_lines`] works.
     fn has_lines(&self) -> bool {
         false
@@ -189,6 +193,10 @@ impl<R: PieceReader> RecordReader for SplitReader<R> {
 
     fn bytes_read(&self) -> u64 {
         self.earlier_bytes + if self.ended { 0 } else { self.reader.meter().bytes }
+    }
+
+    fn metadata(&self, name: &str) -> Option<&[u8]> {
+        self.reader.metadata(name)
     }
 
     fn as_lines(&mut self) -> Option<&mut dyn LineBlocks> {

@@ -119,6 +119,10 @@ impl PieceReader for SequenceReader {
         self.offset
     }
 
+    fn metadata(&self, name: &str) -> Option<&[u8]> {
+        self.file.header().metadata.get(name.as_bytes()).map(Vec::as_slice)
+    }
+
     fn meter(&self) -> &Meter {
         &self.meter
     }

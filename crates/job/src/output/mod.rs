@@ -4,6 +4,7 @@ mod custom;
 mod part;
 mod rows;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use overhand_formats::codec::{FileCodec, ParallelEncoder};
@@ -21,14 +22,12 @@ use crate::keys::{self, CompressionType};
 #[derive(Clone)]
 pub enum OutputFormat {
     /// A row of bytes for each record.
-    Rows {
-        format: Arc<dyn RowFormat>,
-        codec: Option<FileCodec>,
-    },
+    Rows { format: Arc<dyn RowFormat>, codec: Option<FileCodec> },
     Sequence {
         types: (Writable, Writable),
         compression: Compression,
         block_size: usize,
+        metadata: Arc<BTreeMap<Vec<u8>, Vec<u8>>>,
     },
     Custom(Arc<dyn CustomOutput>),
     /// No files. Records are only counted.
@@ -55,7 +54,15 @@ impl OutputFormat {
                 (None, _) | (_, CompressionType::None) => Compression::None,
             };
         let block_size = settings.or_default(&keys::SEQUENCE_BLOCK_SIZE);
-        Self::Sequence { types, compression, block_size }
+        Self::Sequence { types, compression, block_size, metadata: Arc::default() }
+    }
+
+    /// Puts `entries` in the header of each SequenceFile. Other formats have no place for them.
+    pub fn with_metadata(mut self, entries: BTreeMap<Vec<u8>, Vec<u8>>) -> Self {
+        if let Self::Sequence { metadata, .. } = &mut self {
+            *metadata = Arc::new(entries);
+        }
+        self
     }
 
     /// What makes the bytes for [`PartWriter::write_rows`], if this format has rows.
@@ -63,15 +70,18 @@ impl OutputFormat {
         match self {
             Self::Rows { format, .. } => Some(&**format),
             Self::Custom(custom) => Some(&**custom),
-            Self::Sequence { .. } | Self::Null => None,
+            Self::Sequence { .. } => Some(&rows::FramedRecords),
+            Self::Null => None,
         }
     }
 
     /// What follows `part-00000` in a file's name.
-    pub fn extension(&self) -> &'static str {
+    pub fn extension(&self) -> String {
         match self {
-            Self::Rows { codec: Some(codec), .. } => codec.extension(),
-            _ => "",
+            Self::Rows { format, codec } => {
+                [format.extension(), codec.map_or("", FileCodec::extension)].concat()
+            }
+            _ => String::new(),
         }
     }
 

@@ -7,6 +7,7 @@ use overhand_formats::codec::ParallelEncoder;
 use overhand_formats::seqfile;
 use overhand_shuffle::{Disk, Error, FileWriter, Result, Sink};
 
+use super::rows::FramedRecords;
 use super::{CustomWriter, OutputFormat};
 use crate::Task;
 
@@ -87,6 +88,14 @@ impl PartWriter {
     /// If the format has no rows.
     pub fn write_rows(&mut self, rows: &[u8]) -> Result<()> {
         assert!(self.format.row_format().is_some(), "this output format has no rows");
+        if let OutputFormat::Sequence { .. } = self.format {
+            let mut rest = rows;
+            while let Some((key, value, after)) = FramedRecords::split_first(rest) {
+                self.append_to_sequence(key, value)?;
+                rest = after;
+            }
+            return Ok(());
+        }
         if self.rows.len() + rows.len() < BUFFER_LEN {
             self.rows.extend_from_slice(rows);
             return Ok(());
@@ -146,7 +155,7 @@ impl PartWriter {
         let result = match self.stream(&[])? {
             Stream::Plain(file) => file.write_all(rows),
             Stream::Compressed(encoder) => encoder.write_all(rows),
-            Stream::Sequence(_) => unreachable!("a SequenceFile has no rows"),
+            Stream::Sequence(_) => unreachable!("a SequenceFile takes records"),
         };
         result.map_err(|cause| self.error(cause))
     }
@@ -172,16 +181,23 @@ impl PartWriter {
             OutputFormat::Rows { codec: Some(codec), .. } => Ok(Stream::Compressed(
                 ParallelEncoder::new(codec, buffered(file), self.threads).into(),
             )),
-            OutputFormat::Sequence { types, compression, block_size } => {
-                let header =
+            OutputFormat::Sequence { types, compression, block_size, ref metadata } => {
+                let mut header =
                     seqfile::Header::new(types.0, types.1, compression, sync_bytes(first_record));
+                header.metadata.clone_from(metadata);
                 seqfile::Writer::new(buffered(file), header)
                     .map(|writer| Stream::Sequence(writer.with_block_size(block_size).into()))
             }
             OutputFormat::Rows { codec: None, .. } | OutputFormat::Null => Ok(Stream::Plain(file)),
             OutputFormat::Custom(_) => unreachable!("it has a writer of its own"),
         };
-        stream.map_err(|cause| self.error(cause))
+        let header = self.format.row_format().map_or(&[][..], |rows| rows.header());
+        let begun = stream.and_then(|mut stream| match &mut stream {
+            Stream::Plain(file) => file.write_all(header).map(|()| stream),
+            Stream::Compressed(encoder) => encoder.write_all(header).map(|()| stream),
+            Stream::Sequence(_) => Ok(stream),
+        });
+        begun.map_err(|cause| self.error(cause))
     }
 
     fn error(&self, cause: io::Error) -> Error {

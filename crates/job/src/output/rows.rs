@@ -17,6 +17,41 @@ pub trait RowFormat: Send + Sync {
         self.append(key, value, &mut row);
         vec![row.into()]
     }
+
+    /// What each part file starts with.
+    fn header(&self) -> &[u8] {
+        &[]
+    }
+
+    /// What a part file's name ends in, before any codec's extension.
+    fn extension(&self) -> &str {
+        ""
+    }
+}
+
+/// A SequenceFile's records on their way to its writer, each after the lengths of its key and value.
+/// The writer places the sync markers, so that they do not depend on which thread made a record.
+pub(super) struct FramedRecords;
+
+impl FramedRecords {
+    /// The first record of `rows`, and the rows after it.
+    pub fn split_first(rows: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
+        let (key_len, rows) = rows.split_first_chunk()?;
+        let (value_len, rows) = rows.split_first_chunk()?;
+        let (key, rows) = rows.split_at(u32::from_ne_bytes(*key_len) as usize);
+        let (value, rows) = rows.split_at(u32::from_ne_bytes(*value_len) as usize);
+        Some((key, value, rows))
+    }
+}
+
+impl RowFormat for FramedRecords {
+    #[inline]
+    fn append(&self, key: &[u8], value: &[u8], out: &mut Vec<u8>) {
+        out.extend_from_slice(
+            [key, value].map(|it| (it.len() as u32).to_ne_bytes()).as_flattened(),
+        );
+        RawRows.append(key, value, out);
+    }
 }
 
 /// Key, separator, value and LF. As in Hadoop, a `NullWritable` is left out with the separator,

@@ -3,14 +3,14 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use overhand_storage::Disk;
+use overhand_storage::{Disk, Result};
 use serde::{Deserialize, Serialize};
 
-use super::facts::{Facts, stamp};
+use super::facts::{Facts, digest, stamp};
 use super::split_digest::SplitDigest;
 use crate::input::{Piece, Split, Stamp, is_remote};
 use crate::keys::{Bearing, bearing};
-use crate::{Job, Plan, Side, Stored};
+use crate::{Control, Job, Plan, Side, Stored};
 
 /// Everything that a run's tasks depend on. It holds digests only, and so no secret.
 #[derive(Serialize, Deserialize)]
@@ -87,6 +87,13 @@ impl Fingerprint {
             })
         }
     }
+}
+
+/// A digest of all that the result of `job` depends on, by which a pipeline skips a finished step.
+pub fn fingerprint(job: &Job, disk: &Disk) -> Result<String> {
+    let mut control = Control::default();
+    control.disk = disk.clone();
+    Ok(digest(json(&Fingerprint::new(job, &Plan::new(job, &control)?, disk))))
 }
 
 fn of_split(split: Split, disk: &Disk) -> SplitDigest {

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use facts::{Code, Facts, ThisProgram};
-pub use fingerprint::Fingerprint;
+pub use fingerprint::{Fingerprint, fingerprint};
 use overhand_storage::{Error, Result, tree};
 
 use crate::{Attempt, Control, Event, Job, Manifest, Plan, Side, Staging, Stored, task_name};

@@ -7,9 +7,19 @@ use std::fmt;
 ///
 /// They print in Hadoop's layout.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Counters(pub(super) overhand_job::Counters);
+pub struct Counters(pub(crate) overhand_job::Counters);
 
 impl Counters {
+    /// The counters of several steps together.
+    pub(crate) fn sum(steps: &[overhand_job::Counters]) -> overhand_shuffle::Result<Self> {
+        let Some((first, rest)) = steps.split_first() else {
+            return Ok(Self(overhand_job::Counters::new(&overhand_job::Settings::new())));
+        };
+        let mut sum = first.clone();
+        rest.iter().try_for_each(|step| sum.merge(step))?;
+        Ok(Self(sum))
+    }
+
     /// The value of a counter, such as `("Map-Reduce Framework", "Map input records")`. One that
     /// nothing has added to is 0.
     pub fn get(&self, group: &str, name: &str) -> i64 {

@@ -21,7 +21,7 @@ pub struct Emitter<'a, K, V> {
 
 impl<'a, K: Key, V: Value> Emitter<'a, K, V> {
     /// Lends an emitter to `work`, and then passes on all that it still holds.
-    pub(super) fn lend(
+    pub(crate) fn lend(
         task: &'a overhand_job::Task,
         encoder: Encoder<K, V>,
         sink: &'a mut dyn Sink,
@@ -29,7 +29,7 @@ impl<'a, K: Key, V: Value> Emitter<'a, K, V> {
     ) -> Result<()> {
         let mut emitter = Self { encoder, sink, task, counters: None, failure: Latch::default() };
         let outcome = work(&mut emitter);
-        emitter.failure.check()?;
+        std::mem::take(&mut emitter.failure).into_result()?;
         outcome.map_err(|error| error.0)?;
 
         let Folded { taken, given, bytes_saved } = emitter.encoder.finish(emitter.sink)?;
@@ -68,6 +68,14 @@ impl<'a, K: Key, V: Value> Emitter<'a, K, V> {
 pub struct Task<'a>(&'a overhand_job::Task);
 
 impl<'a> Task<'a> {
+    pub(crate) fn new(task: &'a overhand_job::Task) -> Self {
+        Self(task)
+    }
+
+    pub(crate) fn engine_task(self) -> &'a overhand_job::Task {
+        self.0
+    }
+
     /// The number of the map, in input order, or of the reducer. The first is 0.
     pub fn number(self) -> u32 {
         self.0.partition()

@@ -1,18 +1,18 @@
 //! What a job reads, and how that becomes the records that a mapper sees.
 
-use std::any::type_name;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use overhand_formats::Writable;
 use overhand_job::Settings;
 use overhand_job::input::{self, FixedLengthInput, InputFormat, SequenceInput, TextInput};
 use overhand_shuffle::{Disk, Error, Result, quote};
 
-use super::map::{Decode, Reading};
+use super::emitter::Emitter;
+use super::map::{Decode, MapTask, Reading, Records, TypedMapper};
+use super::mapped::Mapped;
 use super::numbers::Numbers;
-use super::{Emitter, Mapped, Records};
+use super::schema::{RecordSchema, decode_pair};
+use super::step::{InputFiles, MapInput};
 use crate::{Key, TaskResult, Value};
 
 /// Files that hold records of the type `T`.
@@ -21,14 +21,8 @@ use crate::{Key, TaskResult, Value};
 /// names that start with `_` or `.` are left out. Files are decompressed as their extension says.
 #[must_use]
 pub struct Input<T: ?Sized> {
-    source: InputFiles,
+    files: InputFiles,
     reading: Reading<T>,
-}
-
-#[derive(Clone)]
-pub(super) struct InputFiles {
-    pub paths: Vec<OsString>,
-    format: Format,
 }
 
 #[derive(Clone, Copy)]
@@ -77,6 +71,9 @@ impl Input<[u8]> {
 impl<K: Key, V: Value> Input<(K, V)> {
     /// What another job wrote to [`Output::records`](super::Output::records), or Hadoop's
     /// SequenceFiles of the types in [`hadoop`](crate::hadoop).
+    ///
+    /// A file that was written with types of another shape is refused. Names do not count: a type or
+    /// a field may be renamed, an enum may gain variants at its end, and a value's integers may widen.
     pub fn records(path: impl AsRef<Path>) -> Self {
         let decode: Decode<(K, V)> = |key, value, slot| {
             let Some(mut pair) = slot.take() else {
@@ -85,7 +82,7 @@ impl<K: Key, V: Value> Input<(K, V)> {
             *pair = decode_pair(key, value, Some(*pair))?;
             Ok(slot.insert(pair))
         };
-        let reading = Reading::Typed(decode, check_types::<K, V>);
+        let reading = Reading::Typed(decode, |reader| RecordSchema::of::<K, V>().check(reader));
         Self { reading, ..Self::new(Format::Sequence, decode) }.and(path)
     }
 }
@@ -104,18 +101,23 @@ impl Input<u64> {
 
 impl<T: ?Sized + 'static> Input<T> {
     fn new(format: Format, decode: Decode<T>) -> Self {
-        Self { source: InputFiles { paths: Vec::new(), format }, reading: Reading::Plain(decode) }
+        let files = InputFiles::new(Vec::new(), move |settings| format.build(settings));
+        Self { files, reading: Reading::Plain(decode) }
+    }
+
+    pub(crate) fn into_parts(self) -> (InputFiles, Reading<T>) {
+        (self.files, self.reading)
     }
 
     /// Reads `path` too, after the paths so far.
     pub fn and(mut self, path: impl AsRef<Path>) -> Self {
-        self.source.paths.push(path.as_ref().into());
+        self.files.paths.push(path.as_ref().into());
         self
     }
 
     /// The files that the paths name, in input order.
     pub fn files(&self) -> Result<Vec<PathBuf>, crate::Error> {
-        let files = input::list(&self.source.paths, &Settings::new(), &Disk::default());
+        let files = input::list(&self.files.paths, &Settings::new(), &Disk::default());
         Ok(files.map_err(crate::Error::new)?.into_iter().map(|file| file.path).collect())
     }
 
@@ -149,44 +151,28 @@ impl<T: ?Sized + 'static> Input<T> {
         self,
         map: impl Fn(&mut Records<'_, T>, &mut Emitter<'_, K, V>) -> TaskResult + Send + Sync + 'static,
     ) -> Mapped<K, V> {
-        let Self { source, reading } = self;
-        Mapped::new(source, Arc::new(move |reader, out| reading.lend(reader, |all| map(all, out))))
+        let (files, reading) = self.into_parts();
+        let map: MapTask<K, V> =
+            Arc::new(move |reader, out| reading.lend(reader, |all| map(all, out)));
+        Mapped::new(Box::new(|_, fold| {
+            Ok(vec![MapInput { files, mapper: Arc::new(TypedMapper { map, fold }) }])
+        }))
     }
 }
 
-impl InputFiles {
-    pub fn format(&self, settings: &Settings) -> Arc<dyn InputFormat> {
-        match self.format {
-            Format::Text => Arc::new(TextInput::new(settings)),
-            Format::Fixed(len) => Arc::new(FixedLengthInput::new(0, len)),
-            Format::Sequence => Arc::new(SequenceInput::Typed),
-            Format::Numbers(count) => Arc::new(Numbers(count)),
+impl Format {
+    fn build(self, settings: &Settings) -> Arc<dyn InputFormat> {
+        match self {
+            Self::Text => Arc::new(TextInput::new(settings)),
+            Self::Fixed(len) => Arc::new(FixedLengthInput::new(0, len)),
+            Self::Sequence => Arc::new(SequenceInput::Typed),
+            Self::Numbers(count) => Arc::new(Numbers(count)),
         }
     }
 }
 
-pub(super) fn decode_pair<K: Key, V: Value>(
-    key: &[u8],
-    value: &[u8],
-    old: Option<(K, V)>,
-) -> Result<(K, V)> {
-    let (old_key, old_value) = old.unzip();
-    Ok((crate::key::read_reusing(key, old_key)?, V::from_bytes(value, old_value)?))
-}
-
-fn check_types<K: Key, V: Value>((key, value): (Writable, Writable)) -> Result<()> {
-    let fits = |wanted: Writable, found: Writable| {
-        wanted == found || [wanted, found] == [Writable::Text, Writable::Bytes]
-    };
-    if fits(K::WRITABLE, key) && fits(V::writable(), value) {
-        return Ok(());
-    }
-    let (key, value, wanted) = (key.class(), value.class(), type_name::<(K, V)>());
-    Err(Error::invalid(format!("the file holds {key} and {value}, which are not {wanted}")))
-}
-
 impl<T: ?Sized> std::fmt::Debug for Input<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Input").field("paths", &self.source.paths).finish_non_exhaustive()
+        f.debug_struct("Input").field("paths", &self.files.paths).finish_non_exhaustive()
     }
 }

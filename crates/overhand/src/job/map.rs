@@ -3,12 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use overhand_formats::Writable;
 use overhand_job::input::RecordReader;
 use overhand_job::{Mapper, Task};
 use overhand_shuffle::{Error, Result, Sink};
 
-use super::Emitter;
+use super::emitter::Emitter;
 use super::output::Form;
 use crate::encoder::{Encoder, Fold};
 use crate::error::{Latch, locate};
@@ -36,13 +35,13 @@ impl<K: Key, V: Value> Mapper for TypedMapper<K, V> {
 }
 
 /// Makes a record of a key and a value, in the slot if it is not a part of them.
-pub(super) type Decode<T> = for<'a> fn(&'a [u8], &'a [u8], &'a mut Option<Box<T>>) -> Result<&'a T>;
+pub(crate) type Decode<T> = for<'a> fn(&'a [u8], &'a [u8], &'a mut Option<Box<T>>) -> Result<&'a T>;
 
 /// How records are taken from a reader.
-pub(super) enum Reading<T: ?Sized> {
+pub(crate) enum Reading<T: ?Sized> {
     Plain(Decode<T>),
     /// Records that are decoded only after the function has checked the file's types.
-    Typed(Decode<T>, fn((Writable, Writable)) -> Result<()>),
+    Typed(Decode<T>, fn(&dyn RecordReader) -> Result<()>),
     Blocks(Decode<T>),
 }
 
@@ -54,7 +53,7 @@ impl<T: ?Sized> Reading<T> {
     ) -> TaskResult {
         let (Self::Plain(decode) | Self::Typed(decode, _) | Self::Blocks(decode)) = *self;
         if let Self::Typed(_, check) = self {
-            check(reader.types()).map_err(TaskError)?;
+            check(reader).map_err(TaskError)?;
         }
         let step = match self {
             Self::Blocks(_) if reader.as_lines().is_some() => Step::Block,
@@ -115,6 +114,12 @@ impl<T: ?Sized> Records<'_, T> {
         let read = read.map_err(|error| TaskError(self.failure.keep(error)))?;
         let decoded = read.map(|(key, value)| (self.decode)(key, value, &mut self.slot));
         decoded.transpose().map_err(|error| TaskError(self.undecoded.keep(error)))
+    }
+
+    /// As [`Self::next`], for a record that is decoded and not borrowed from the reader.
+    pub(crate) fn next_owned(&mut self) -> TaskResult<Option<Box<T>>> {
+        self.next()?;
+        Ok(self.slot.take())
     }
 
     /// The file, and the offset in it, of the last record that [`Self::next`] gave.

@@ -1,18 +1,22 @@
 //! The middle of a job: how the mappers' records are combined, partitioned, sorted and grouped.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use overhand_formats::ifile::RecordTypes;
-use overhand_job::{Identity, KeyText, Mapper, Partitioning, Reducer, Settings, keys};
-use overhand_shuffle::{Error, Grouping, KeyOrder, Partitioner, Result, SortKey, TotalOrder};
+use overhand_job::Reducer;
+use overhand_shuffle::{Grouping, KeyOrder, Result, SortKey};
 
-use super::input::InputFiles;
-use super::map::{MapTask, TypedMapper};
-use super::reduce::{PassOn, TypedReducer};
-use super::{Emitter, Groups, Job, types};
+use super::emitter::Emitter;
+use super::reduce::{Groups, PassOn, TypedReducer};
+use super::schema::RecordSchema;
+use super::step::{MapInput, Parts, Runner, Step};
+use super::typed_job::Job;
 use crate::encoder::Fold;
-use crate::rules::{Combine, Leading, OnKeys};
+use crate::rules::{Combine, Leading, LeadingGroups, OnKeys, SortedBy};
 use crate::{AsKey, Key, TaskResult, Value, Values};
+
+/// Inputs whose mappers are made once the combiner is known, and any earlier steps have run.
+pub(crate) type Inputs<V> =
+    Box<dyn FnOnce(&mut dyn Runner, Option<Fold<V>>) -> Result<Vec<MapInput>> + Send>;
 
 /// The records that mappers emit, on their way to the shuffle.
 ///
@@ -20,18 +24,13 @@ use crate::{AsKey, Key, TaskResult, Value, Values};
 /// order, and grouped when equal. A key's values arrive in input order, on any number of threads.
 #[must_use]
 pub struct Mapped<K, V> {
-    inputs: Vec<(InputFiles, MapTask<K, V>)>,
+    /// The lock only makes the type `Sync`.
+    inputs: Mutex<Vec<Inputs<V>>>,
     fold: Option<Fold<V>>,
     parts: Option<Parts>,
     order: Option<Arc<dyn SortKey>>,
     groups: Option<GroupBy>,
-}
-
-enum Parts {
-    Hashed,
-    Sampled,
-    Cut(Vec<Vec<u8>>),
-    Custom(Arc<dyn Partitioner>),
+    key: std::marker::PhantomData<fn() -> K>,
 }
 
 enum GroupBy {
@@ -40,16 +39,22 @@ enum GroupBy {
 }
 
 impl<K: Key, V: Value> Mapped<K, V> {
-    pub(super) fn new(source: InputFiles, map: MapTask<K, V>) -> Self {
-        Self { inputs: vec![(source, map)], fold: None, parts: None, order: None, groups: None }
+    pub(crate) fn new(inputs: Inputs<V>) -> Self {
+        let inputs = Mutex::new(vec![inputs]);
+        Self { inputs, fold: None, parts: None, order: None, groups: None, key: Default::default() }
     }
 
     /// Adds the records of another input and its mapper, as for a join. Their values come after
     /// these. An option set on either applies to both, and `other`'s come later, so they win.
-    pub fn and(mut self, other: Self) -> Self {
-        self.inputs.extend(other.inputs);
+    ///
+    /// That holds for [`Self::combine`] too: a combiner that is set on one side folds the values of
+    /// both, and may fold a value of one side into a value of the other.
+    pub fn and(self, other: Self) -> Self {
+        let inputs = [self.inputs, other.inputs]
+            .map(|it| it.into_inner().unwrap_or_else(PoisonError::into_inner));
         Self {
-            inputs: self.inputs,
+            inputs: Mutex::new(inputs.into_iter().flatten().collect()),
+            key: self.key,
             fold: other.fold.or(self.fold),
             parts: other.parts.or(self.parts),
             order: other.order.or(self.order),
@@ -61,7 +66,11 @@ impl<K: Key, V: Value> Mapped<K, V> {
     /// happen any number of times, or never, so `fold` must be associative and reduce must not
     /// depend on it.
     pub fn combine(self, fold: impl Fn(&mut V, V) + Send + Sync + 'static) -> Self {
-        Self { fold: Some(Arc::new(fold)), ..self }
+        self.combine_shared(Arc::new(fold))
+    }
+
+    pub(crate) fn combine_shared(self, fold: Fold<V>) -> Self {
+        Self { fold: Some(fold), ..self }
     }
 
     /// Chooses each key's reducer, given the number of reducers.
@@ -99,11 +108,26 @@ impl<K: Key, V: Value> Mapped<K, V> {
         Self { groups: Some(GroupBy::Custom(Arc::new(OnKeys::new(same)))), ..self }
     }
 
+    /// Calls `reduce` for each group, with its first key, for several ranges of a reducer's keys at
+    /// once. So even one reducer uses every core, and its output is in order all the same.
+    ///
+    /// The closure may capture anything, such as a regex or a table, but must not depend on the order
+    /// of its calls. Groups stay on one core only if [`Self::group_by`] decides where they end, or
+    /// [`Self::sort_by_key`] is used with [`Self::group_by_leading`].
+    pub fn reduce_parallel<K2: Key, V2: Value>(
+        self,
+        reduce: impl Fn(&K, Values<'_, K, V>, &mut Emitter<'_, K2, V2>) -> TaskResult
+        + Send
+        + Sync
+        + 'static,
+    ) -> Job<K2, V2> {
+        self.reduce_each(reduce, true)
+    }
+
     /// Calls `reduce` for each group, with its first key.
     ///
-    /// A closure that captures nothing is taken to keep no state, and may be called for several
-    /// ranges of a reducer's keys at once, so that even one reducer uses every core. The output is
-    /// in order all the same. Any other closure is called for one group after another.
+    /// A closure that captures nothing is taken to keep no state, and runs as in
+    /// [`Self::reduce_parallel`]. Any other closure is called for one group after another.
     pub fn reduce<K2: Key, V2: Value>(
         self,
         reduce: impl Fn(&K, Values<'_, K, V>, &mut Emitter<'_, K2, V2>) -> TaskResult
@@ -112,13 +136,7 @@ impl<K: Key, V: Value> Mapped<K, V> {
         + 'static,
     ) -> Job<K2, V2> {
         let is_stateless = size_of_val(&reduce) == 0;
-        let each = move |groups: &mut Groups<'_, K, V>, out: &mut Emitter<'_, K2, V2>| {
-            while let Some((key, values)) = groups.next()? {
-                reduce(key, values, out)?;
-            }
-            Ok(())
-        };
-        self.into_job(Some(Arc::new(TypedReducer::new(each, is_stateless))))
+        self.reduce_each(reduce, is_stateless)
     }
 
     /// Calls `reduce` once for each reducer, with all its groups. Set-up goes before its loop, state
@@ -138,7 +156,7 @@ impl<K: Key, V: Value> Mapped<K, V> {
         let reducer = Arc::new(PassOn::<K, V>::new(self.fold.clone()));
         let mut job = self.into_job(Some(reducer));
         // A grouping has had its say in the partitions, and can show in no other way.
-        job.untyped.stages.grouping = None;
+        job.untyped.step.grouping = None;
         job
     }
 
@@ -147,33 +165,65 @@ impl<K: Key, V: Value> Mapped<K, V> {
         self.into_job(None)
     }
 
+    fn reduce_each<K2: Key, V2: Value>(
+        self,
+        reduce: impl Fn(&K, Values<'_, K, V>, &mut Emitter<'_, K2, V2>) -> TaskResult
+        + Send
+        + Sync
+        + 'static,
+        is_stateless: bool,
+    ) -> Job<K2, V2> {
+        let each = move |groups: &mut Groups<'_, K, V>, out: &mut Emitter<'_, K2, V2>| {
+            while let Some((key, values)) = groups.next()? {
+                reduce(key, values, out)?;
+            }
+            Ok(())
+        };
+        self.into_job(Some(Arc::new(TypedReducer::new(each, is_stateless))))
+    }
+
     fn into_job<K2: Key, V2: Value>(self, reducer: Option<Arc<dyn Reducer>>) -> Job<K2, V2> {
-        let Self { inputs, fold, mut parts, mut order, groups } = self;
-        let grouping = groups.map(|groups| match groups {
-            GroupBy::Custom(grouping) => grouping,
+        Job::new(Step { reducer, ..self.into_step() }, RecordSchema::of::<K, V>())
+    }
+
+    /// The step that shuffles these records, with no reducer yet.
+    pub(crate) fn into_step(self) -> Step {
+        let Self { inputs, fold, mut parts, mut order, groups, .. } = self;
+        let grouping = groups.and_then(|groups| match groups {
+            GroupBy::Custom(grouping) => Some(grouping),
             GroupBy::Leading(fields) => {
                 let leading = Arc::new(Leading::<K>::new(fields));
+                let is_own_order = order.is_none() && K::WRITABLE.sorts_as_bytes();
+                let mut sorted_by = if is_own_order { SortedBy::Key } else { SortedBy::UsersOrder };
                 match parts {
                     None => parts = Some(Parts::Custom(leading.clone())),
-                    Some(Parts::Sampled | Parts::Cut(_)) if K::FIELDS > fields => {
-                        order.get_or_insert(leading.clone());
+                    Some(Parts::Sampled | Parts::Cut(_))
+                        if K::FIELDS > fields && order.is_none() =>
+                    {
+                        (order, sorted_by) = (Some(leading.clone() as _), SortedBy::LeadingFields);
                     }
                     Some(_) => {}
                 }
-                leading
+                // Keys that agree in all their fields are equal, which needs no grouping.
+                (fields < K::FIELDS).then(|| Arc::new(LeadingGroups { leading, sorted_by }) as _)
             }
         });
-        let mapper = |map| Arc::new(TypedMapper { map, fold: fold.clone() }) as _;
-        Job::new(Stages {
-            inputs: inputs.into_iter().map(|(source, map)| (source, mapper(map))).collect(),
-            types: types::<K, V>(),
-            combiner: fold.map(|fold| Arc::new(Combine(fold)) as _),
+        let combiner = fold.clone().map(|fold| Arc::new(Combine(fold)) as _);
+        let inputs = move |runner: &mut dyn Runner| {
+            let mut all = Vec::new();
+            for inputs in inputs.into_inner().unwrap_or_else(PoisonError::into_inner) {
+                all.extend(inputs(runner, fold.clone())?);
+            }
+            Ok(all)
+        };
+        Step {
+            combiner,
             parts: parts.unwrap_or(Parts::Hashed),
             order: order.map_or(KeyOrder::of(K::WRITABLE), KeyOrder::Derived),
             grouping,
-            reducer,
-            key_text: key_text::<K>,
-        })
+            key_text: Some(key_text::<K>),
+            ..Step::map_only(Box::new(inputs), RecordSchema::of::<K, V>().types)
+        }
     }
 }
 
@@ -181,92 +231,6 @@ fn key_text<K: Key>(payload: &[u8]) -> Option<Vec<u8>> {
     let mut text = Vec::new();
     crate::key::read::<K>(payload).ok()?.print(&mut text);
     Some(text)
-}
-
-/// A job's code, with its types put away.
-pub(super) struct Stages {
-    inputs: Vec<(InputFiles, Arc<dyn Mapper>)>,
-    pub types: RecordTypes,
-    combiner: Option<Arc<dyn Reducer>>,
-    parts: Parts,
-    order: KeyOrder,
-    grouping: Option<Arc<dyn Grouping>>,
-    pub reducer: Option<Arc<dyn Reducer>>,
-    key_text: KeyText,
-}
-
-impl Stages {
-    /// Refuses a class for a step that the job's code decides.
-    pub fn check_classes(&self, settings: &Settings) -> Result<()> {
-        let partitioners: &[&str] = match self.parts {
-            Parts::Hashed => &["HashPartitioner", TOTAL_ORDER],
-            Parts::Sampled | Parts::Cut(_) => &[TOTAL_ORDER],
-            Parts::Custom(_) => &[],
-        };
-        let is_obeyed = partitioners.iter().any(|name| names_partitioner(settings, name));
-        let others = [
-            keys::MAPPER_CLASS,
-            keys::COMBINER_CLASS,
-            keys::REDUCER_CLASS,
-            keys::KEY_COMPARATOR_CLASS,
-            keys::GROUP_COMPARATOR_CLASS,
-            keys::COMBINER_GROUP_COMPARATOR_CLASS,
-        ];
-        let mut refused = (!is_obeyed).then_some(keys::PARTITIONER_CLASS).into_iter().chain(others);
-        refused.try_for_each(|key| match settings.value(&key) {
-            None => Ok(()),
-            Some(class) => Err(Error::invalid(format!(
-                "{key} cannot be {class}: this job's code decides that; `overhand streaming` \
-                 takes Hadoop's classes"
-            ))),
-        })
-    }
-
-    pub fn to_engine(
-        &self,
-        settings: Settings,
-        output: overhand_job::Output,
-    ) -> Result<overhand_job::Job> {
-        let partitioning = match &self.parts {
-            Parts::Hashed if names_partitioner(&settings, TOTAL_ORDER) => Partitioning::TotalOrder,
-            Parts::Hashed => Partitioning::Hash,
-            Parts::Sampled => Partitioning::TotalOrder,
-            Parts::Custom(partitioner) => Partitioning::Custom(partitioner.clone()),
-            Parts::Cut(cuts) => {
-                let (count, reducers) = (cuts.len(), settings.or_default(&keys::REDUCES) as usize);
-                if (1..=count).contains(&reducers) {
-                    let problem = format!("{count} cuts need more than {reducers} reducers");
-                    return Err(Error::invalid(problem));
-                }
-                Partitioning::Custom(Arc::new(TotalOrder::new(self.order.clone(), cuts)?))
-            }
-        };
-        let input = |(source, mapper): &(InputFiles, Arc<dyn Mapper>)| overhand_job::Input {
-            paths: source.paths.clone(),
-            format: source.format(&settings),
-            mapper: mapper.clone(),
-        };
-        let inputs = self.inputs.iter().map(input).collect();
-        Ok(overhand_job::Job {
-            partitioning,
-            order: self.order.clone(),
-            grouping: self.grouping.clone(),
-            combiner: self.combiner.clone(),
-            reducer: self.reducer.clone().unwrap_or(Arc::new(Identity)),
-            key_text: Some(self.key_text),
-            ..overhand_job::Job::new(settings, inputs, self.types, output)
-        })
-    }
-}
-
-const TOTAL_ORDER: &str = "TotalOrderPartitioner";
-
-/// Whether the settings name this partitioner, alone or in a package of Hadoop's.
-fn names_partitioner(settings: &Settings, name: &str) -> bool {
-    let class = settings.get(keys::PARTITIONER_CLASS.name()).unwrap_or_default();
-    class.trim().strip_suffix(name).is_some_and(|package| {
-        package.is_empty() || package.starts_with("org.apache.hadoop.") && package.ends_with('.')
-    })
 }
 
 opaque_debug!(Mapped<K, V>);

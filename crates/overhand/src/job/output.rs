@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use overhand_formats::ifile::RecordTypes;
 use overhand_job::output::{OutputFormat, RawRows};
 use overhand_job::{Settings, keys};
 
+use super::schema::RecordSchema;
+use super::step::Destination;
 use crate::encoder::Encoder;
 use crate::{Key, Value};
 
@@ -46,17 +47,19 @@ impl Output {
         Self { folder: folder.into(), form: Form::Records }
     }
 
-    pub(super) fn to_engine(
-        &self,
-        types: RecordTypes,
-        settings: &Settings,
-    ) -> overhand_job::Output {
-        let format = match self.form {
-            Form::Text => OutputFormat::text((types.key, types.value), settings),
+    pub(crate) fn is_text(&self) -> bool {
+        self.form != Form::Records
+    }
+
+    pub(crate) fn into_destination(self, schema: RecordSchema) -> Destination {
+        let types = (schema.types.key, schema.types.value);
+        Destination::new(self.folder, move |settings| match self.form {
+            Form::Text => OutputFormat::text(types, settings),
             Form::Raw => OutputFormat::rows(RawRows, settings),
-            Form::Records => OutputFormat::sequence((types.key, types.value), settings),
-        };
-        overhand_job::Output { folder: self.folder.clone(), format, lazy: false }
+            Form::Records => {
+                OutputFormat::sequence(types, settings).with_metadata(schema.metadata())
+            }
+        })
     }
 }
 

@@ -4,13 +4,17 @@ use std::any::{TypeId, type_name};
 use std::process;
 
 use overhand_executor::Worker;
-use overhand_job::{Settings, keys};
+use overhand_job::{Plan, keys};
 use overhand_shuffle::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::output::Form;
-use super::{Job, Output, Untyped};
+use super::options::Recipe;
+use super::output::{Form, Output};
+use super::pipeline::Pipeline;
+use super::run;
+use super::step::PendingOutput;
+use super::typed_job::Job;
 use crate::{Key, Value};
 
 /// The jobs of a program that can run on a cluster.
@@ -54,13 +58,8 @@ struct Function {
     build: Box<BuildFromJson>,
 }
 
-type BuildFromJson = dyn Fn(&str) -> serde_json::Result<Untyped> + Send + Sync;
-
-/// A function's name, and its arguments as JSON.
-pub(super) struct Recipe {
-    name: String,
-    arguments: serde_json::Result<String>,
-}
+/// Builds the outputs of a job or a pipeline from its arguments, for the worker of this plan.
+type BuildFromJson = dyn Fn(&str, &Plan) -> Result<Vec<PendingOutput>> + Send + Sync;
 
 impl Program {
     /// A program with no jobs yet.
@@ -77,18 +76,37 @@ impl Program {
         F: Fn(A) -> Job<K, V> + 'static,
         A: Serialize,
     {
-        let Some(known) = self.functions.iter().find(|known| known.id == TypeId::of::<F>()) else {
-            panic!("`{}` was not named before the program's `start`", type_name::<F>())
-        };
-        let recipe =
-            Recipe { name: known.name.clone(), arguments: serde_json::to_string(&arguments) };
+        let recipe = self.recipe::<F>(&arguments);
         let mut job = function(arguments);
-        job.untyped.recipe = Some(recipe);
+        job.untyped.options.recipe = Some(recipe);
         job
     }
 
+    /// The pipeline that `function` makes of `arguments`. Settings added to it reach the workers too,
+    /// but outputs do not: `function` must give them all.
+    ///
+    /// # Panics
+    /// If `function` was not given to [`ProgramBuilder::pipeline`].
+    pub fn pipeline<F, A>(&self, function: F, arguments: A) -> Pipeline
+    where
+        F: Fn(A) -> Pipeline + 'static,
+        A: Serialize,
+    {
+        let recipe = self.recipe::<F>(&arguments);
+        let mut pipeline = function(arguments);
+        pipeline.options.recipe = Some(recipe);
+        pipeline
+    }
+
+    fn recipe<F: 'static>(&self, arguments: &impl Serialize) -> Recipe {
+        let Some(known) = self.functions.iter().find(|known| known.id == TypeId::of::<F>()) else {
+            panic!("`{}` was not named before the program's `start`", type_name::<F>())
+        };
+        Recipe { name: known.name.clone(), arguments: serde_json::to_string(arguments) }
+    }
+
     /// Builds the job of `plan` again, in a worker.
-    fn rebuild(&self, plan: &overhand_job::Plan) -> Result<overhand_job::Job> {
+    fn rebuild(&self, plan: &Plan) -> Result<overhand_job::Job> {
         let stored = |key| plan.settings.value(key).unwrap_or_default();
         let (name, arguments): (String, _) =
             (stored(&keys::TYPED_JOB), stored(&keys::TYPED_ARGUMENTS));
@@ -98,27 +116,50 @@ impl Program {
                 "this program has no job {name:?}; was it built again meanwhile?"
             ))
         })?;
-        let mut job = (function.build)(&arguments)
-            .map_err(|cause| Error::invalid(format!("cannot read the job's arguments: {cause}")))?;
-        job.settings = plan.settings.clone();
-        job.to_engine(Output { folder: plan.output.clone(), form: Form::of(&plan.settings) })
+        run::rebuild((function.build)(&arguments, plan)?, plan)
     }
 }
 
 impl ProgramBuilder {
     /// Adds a function that builds a job. It must build the same job whenever it is given the same
     /// arguments, so it may capture nothing.
-    pub fn job<F, A, K: Key, V: Value>(mut self, function: F) -> Self
+    pub fn job<F, A, K: Key, V: Value>(self, function: F) -> Self
     where
         F: Fn(A) -> Job<K, V> + Send + Sync + 'static,
         A: DeserializeOwned,
     {
+        self.add::<F, A>(move |arguments, plan| {
+            let output = Output { folder: plan.output.clone(), form: Form::of(&plan.settings) };
+            let mut job = function(arguments).untyped;
+            job.options.settings = plan.settings.clone();
+            Ok(vec![job.writing(output)?.0])
+        })
+    }
+
+    /// Adds a function that builds a pipeline, under the same rule as [`Self::job`]. A worker calls
+    /// it, and the closures of its loops, again.
+    pub fn pipeline<F, A>(self, function: F) -> Self
+    where
+        F: Fn(A) -> Pipeline + Send + Sync + 'static,
+        A: DeserializeOwned,
+    {
+        self.add::<F, A>(move |arguments, _| Ok(function(arguments).outputs))
+    }
+
+    fn add<F: 'static, A: DeserializeOwned>(
+        mut self,
+        build: impl Fn(A, &Plan) -> Result<Vec<PendingOutput>> + Send + Sync + 'static,
+    ) -> Self {
         const { assert!(size_of::<F>() == 0, "give the name of a function, which captures nothing") };
+        let unreadable =
+            |cause| Error::invalid(format!("cannot read the job's arguments: {cause}"));
         let functions = &mut self.0.functions;
         functions.push(Function {
             id: TypeId::of::<F>(),
             name: format!("{}#{}", type_name::<F>(), functions.len()),
-            build: Box::new(move |json| Ok(function(serde_json::from_str(json)?).untyped)),
+            build: Box::new(move |json, plan| {
+                build(serde_json::from_str(json).map_err(unreadable)?, plan)
+            }),
         });
         self
     }
@@ -137,19 +178,6 @@ impl ProgramBuilder {
                 process::exit(1)
             }
         }
-    }
-}
-
-impl Recipe {
-    /// Puts the recipe in the settings, which travel to the workers.
-    pub fn store(recipe: Option<Self>, settings: &mut Settings) -> Result<()> {
-        let Self { name, arguments } = recipe.ok_or_else(|| {
-            Error::invalid("to run on a cluster, a job must be made by `overhand::Program::job`")
-        })?;
-        let arguments = arguments
-            .map_err(|cause| Error::invalid(format!("cannot send the job's arguments: {cause}")))?;
-        settings.set(keys::TYPED_JOB.name(), name).set(keys::TYPED_ARGUMENTS.name(), arguments);
-        Ok(())
     }
 }
 

@@ -1,11 +1,13 @@
 //! Telling the caller how far a job has come.
 
 use std::collections::BTreeSet;
+use std::fmt;
+use std::io::{self, IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 
 use overhand_job::{Event, Observer, Side};
 
-/// How many of a [`Job`](super::Job)'s tasks are done.
+/// How many tasks of the running step are done. It displays as one line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct JobProgress {
@@ -17,6 +19,40 @@ pub struct JobProgress {
     pub reducers: u32,
     /// The reduce tasks that are done.
     pub reducers_done: u32,
+    /// The number of the step among those that have run, from 1. A job alone is one step.
+    pub step: u32,
+}
+
+impl fmt::Display for JobProgress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "step {}: {} of {} maps", self.step, self.maps_done, self.maps)?;
+        if self.reducers > 0 {
+            write!(f, ", {} of {} reducers", self.reducers_done, self.reducers)?;
+        }
+        Ok(())
+    }
+}
+
+/// A callback that shows progress on one line of a terminal, and clears the line when dropped.
+pub(super) fn status_line() -> impl FnMut(&JobProgress) + Send {
+    struct Line;
+
+    impl Line {
+        fn replace(&self, text: impl fmt::Display) {
+            if io::stderr().is_terminal() {
+                let _ = io::stderr().write_all(format!("\r\x1b[K{text}").as_bytes());
+            }
+        }
+    }
+
+    impl Drop for Line {
+        fn drop(&mut self) {
+            self.replace("");
+        }
+    }
+
+    let line = Line;
+    move |progress| line.replace(progress)
 }
 
 pub(super) struct Watcher<F>(Mutex<State<F>>);
@@ -41,8 +77,10 @@ impl<F: FnMut(&JobProgress) + Send> Observer for Watcher<F> {
         let state = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let progress = &mut state.progress;
         match event {
-            Event::JobStarted(plan) => {
-                (progress.maps, progress.reducers) = (plan.maps(), plan.reduces());
+            Event::JobStarted(plan) | Event::JobHandedOver(plan) => {
+                let (maps, reducers, step) = (plan.maps(), plan.reduces(), progress.step + 1);
+                *progress = JobProgress { maps, reducers, step, ..JobProgress::default() };
+                (state.maps_done, state.reducers_done) = Default::default();
             }
             Event::TaskEnded { attempt, outcome: Ok(_) } if attempt.side == Side::Map => {
                 progress.maps_done += u32::from(state.maps_done.insert(attempt.task));

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use overhand_job::{Identity, Reducer, Task};
 use overhand_shuffle::{self as engine, Combiner, Result, Sink};
 
-use super::Emitter;
+use super::emitter::Emitter;
 use super::output::Form;
 use crate::decoded::{Group, Reader, Stream, read_record};
 use crate::encoder::Fold;

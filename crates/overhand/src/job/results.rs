@@ -11,8 +11,13 @@ use overhand_job::{Settings, input, keys};
 use overhand_shuffle::{self as engine, Disk, Result};
 use tempfile::TempDir;
 
-use super::input::decode_pair;
-use super::{Counters, Output, Untyped};
+use super::counters::Counters;
+use super::options::Options;
+use super::output::Output;
+use super::run;
+use super::schema::RecordSchema;
+use super::schema::decode_pair;
+use super::step::{Deferred, PendingOutput, Step};
 use crate::{Error, Key, Value};
 
 /// The records that a job gave, from [`Job::results`](super::Job::results). Their files are removed
@@ -26,15 +31,16 @@ pub struct Results<K, V> {
 }
 
 impl<K: Key, V: Value> Results<K, V> {
-    pub(super) fn of(job: Untyped) -> Result<Self> {
-        if job.is_map_only() && job.stages.reducer.is_some() {
-            return Err(engine::Error::invalid(
-                "a job with no reducers cannot give reduced records",
-            ));
-        }
-        let parent = match job.settings.value(&keys::LOCAL_DIR).unwrap_or_default().first() {
+    /// Writes `outputs`, and then the records of the step that `plan` gives.
+    pub(crate) fn of(
+        mut outputs: Vec<PendingOutput>,
+        plan: Deferred<Step>,
+        options: Options,
+    ) -> Result<Self> {
+        let is_local = overhand_executor::placement(&options.settings).is_in_process;
+        let parent = match options.settings.value(&keys::LOCAL_DIR).unwrap_or_default().first() {
             // Other machines must reach it, and they start in this folder.
-            _ if !job.is_local() => PathBuf::from("."),
+            _ if !is_local => PathBuf::from("."),
             Some(folder) => input::local_path(folder)?,
             None => std::env::temp_dir(),
         };
@@ -42,9 +48,12 @@ impl<K: Key, V: Value> Results<K, V> {
             .and_then(|()| tempfile::TempDir::with_prefix_in("overhand-results-", &parent))
             .map_err(|cause| engine::Error::io("create a folder in", &parent, cause))?;
         let output = folder.path().join("out");
-        let counters = job.run(Output::records(&output))?;
+        let destination = Output::records(&output).into_destination(RecordSchema::of::<K, V>());
+        outputs.push(PendingOutput { destination, plan });
+        let counters = run::run(outputs, options)?;
 
-        let mut parts = input::list(&[output], &Settings::new(), &Disk::default())?;
+        let mut parts =
+            input::list(&[input::escape_glob(&output)], &Settings::new(), &Disk::default())?;
         // Tasks may have left files of their own.
         let is_part = |name: &OsStr| name.as_encoded_bytes().starts_with(b"part-");
         parts.retain(|file| file.path.file_name().is_some_and(is_part));

@@ -7,6 +7,7 @@ use std::ops::Deref;
 use overhand_formats::Writable;
 
 use super::{AsKey, Decoder, Key};
+use crate::shape::Shape;
 
 macro_rules! pointers {
     ($($type:ty $(where $bound:path)?),*) => {$(
@@ -41,6 +42,10 @@ impl Key for () {
     const WRITABLE: Writable = Writable::Null;
     const IS_PLAIN: bool = true;
 
+    fn key_shape() -> Shape {
+        Shape::fields([])
+    }
+
     fn decode(_input: &mut Decoder<'_>, _last: bool, _old: Option<Self>) -> Option<Self> {
         Some(())
     }
@@ -63,6 +68,10 @@ impl<K, T: AsKey<K>> AsKey<Option<K>> for Option<T> {
 }
 
 impl<T: Key> Key for Option<T> {
+    fn key_shape() -> Shape {
+        Shape::Option(T::key_shape().into())
+    }
+
     #[inline]
     fn decode(input: &mut Decoder<'_>, last: bool, old: Option<Self>) -> Option<Self> {
         match bool::decode(input, false, None)? {
@@ -91,6 +100,10 @@ impl<K, T: AsKey<K>> AsKey<Reverse<K>> for Reverse<T> {
 
 impl<T: Key> Key for Reverse<T> {
     const FIELDS: usize = T::FIELDS;
+
+    fn key_shape() -> Shape {
+        Shape::Reverse(T::key_shape().into())
+    }
 
     #[inline]
     fn decode(input: &mut Decoder<'_>, _last: bool, old: Option<Self>) -> Option<Self> {
@@ -121,6 +134,10 @@ macro_rules! tuples {
 
         impl<$($field: Key,)* $end: Key> Key for ($($field,)* $end,) {
             const FIELDS: usize = $end_number + 1;
+
+            fn key_shape() -> Shape {
+                Shape::fields([$($field::key_shape(),)* $end::key_shape()])
+            }
 
             #[inline]
             fn decode(input: &mut Decoder<'_>, last: bool, old: Option<Self>) -> Option<Self> {

@@ -4,6 +4,7 @@ use std::fmt::Arguments;
 use std::io::Write;
 
 use super::{AsKey, Decoder, Key};
+use crate::shape::Shape;
 
 fn append(text: Arguments<'_>, out: &mut Vec<u8>) {
     out.write_fmt(text).expect("a vector takes any bytes");
@@ -23,6 +24,10 @@ macro_rules! integers {
         }
 
         impl Key for $type {
+            fn key_shape() -> Shape {
+                Shape::scalar(stringify!($type))
+            }
+
             #[inline]
             fn decode(input: &mut Decoder<'_>, _last: bool, _old: Option<Self>) -> Option<Self> {
                 Some(Self::from_be_bytes(input.array()?) ^ Self::MIN)
@@ -49,6 +54,11 @@ macro_rules! as_integers {
         }
 
         impl Key for $type {
+            fn key_shape() -> Shape {
+                // `usize` and `isize` are stored as 64 bits.
+                Shape::scalar(stringify!($type).replace("size", "64"))
+            }
+
             #[inline]
             fn decode(input: &mut Decoder<'_>, last: bool, _old: Option<Self>) -> Option<Self> {
                 <$integer>::decode(input, last, None).and_then($from)

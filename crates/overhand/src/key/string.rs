@@ -1,6 +1,7 @@
 //! Keys that are text or bytes.
 
 use super::{AsKey, Decoder, Key};
+use crate::shape::Shape;
 
 #[inline]
 fn encode(mut bytes: &[u8], last: bool, out: &mut Vec<u8>) {
@@ -42,6 +43,10 @@ strings!(str => String, String => String, [u8] => Vec<u8>, Vec<u8> => Vec<u8>);
 impl Key for Vec<u8> {
     const IS_PLAIN: bool = true;
 
+    fn key_shape() -> Shape {
+        Shape::scalar("str")
+    }
+
     #[inline]
     fn decode(input: &mut Decoder<'_>, last: bool, old: Option<Self>) -> Option<Self> {
         input.string(last, old.unwrap_or_default())
@@ -55,6 +60,10 @@ impl Key for Vec<u8> {
 
 impl Key for String {
     const IS_PLAIN: bool = true;
+
+    fn key_shape() -> Shape {
+        Shape::scalar("str")
+    }
 
     #[inline]
     fn decode(input: &mut Decoder<'_>, last: bool, old: Option<Self>) -> Option<Self> {
@@ -85,6 +94,10 @@ impl<const N: usize> AsKey<Self> for [u8; N] {
 
 impl<const N: usize> Key for [u8; N] {
     const IS_PLAIN: bool = true;
+
+    fn key_shape() -> Shape {
+        Shape::scalar(format!("[u8; {N}]"))
+    }
 
     #[inline]
     fn decode(input: &mut Decoder<'_>, _last: bool, _old: Option<Self>) -> Option<Self> {

@@ -16,7 +16,8 @@ const MIN_LONG_RECORD: usize = 1 << 20;
 /// A larger buffer sorts no faster, so it is worth having only to make fewer runs of huge inputs.
 const AMPLE_SHARE: usize = 64 << 20;
 
-/// An amount of memory for one [`Sorter`](crate::Sorter) or several. Clones share it.
+/// An amount of memory for one [`Sorter`](crate::Sorter) or several, and for
+/// [jobs](crate::Job::budget). Clones share it.
 ///
 /// Sorters take what they need as they go, and give it back when they have been read or dropped.
 /// They never wait for one another: with less memory, they write to disk sooner. Records that take
@@ -41,9 +42,18 @@ impl Budget {
         Self { for_runs: half(), for_work: half(), shares: Arc::default() }
     }
 
-    /// The bytes that no sorter holds at this moment.
+    /// The bytes that no sorter or job holds at this moment.
     pub fn available(&self) -> usize {
         self.for_runs.free() + self.for_work.free()
+    }
+
+    /// Takes half of what is free, for one step of a job.
+    pub(crate) fn reserve_half(&self) -> Vec<Reservation> {
+        let half = |part: &engine::Budget| {
+            // Another thread may take some between the look and the reservation.
+            std::iter::repeat_with(|| part.try_reserve(part.free() / 2)).flatten().next()
+        };
+        [&self.for_runs, &self.for_work].into_iter().filter_map(half).collect()
     }
 
     pub(super) fn total(&self) -> usize {

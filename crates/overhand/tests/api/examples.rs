@@ -76,3 +76,65 @@ fn sort_lines() {
     lines.sort();
     assert!(folder.read("out") == lines.join("\n") + "\n");
 }
+
+#[test]
+fn pagerank() {
+    let (folder, mut rng) = (Folder::new(), fastrand::Rng::with_seed(1));
+    let links: Vec<_> = (0..40).map(|_| (rng.usize(..12), rng.usize(..30))).collect();
+    folder.write("in", links.iter().map(|(a, b)| format!("{a} {b}\n")).collect::<String>());
+    run(&folder, "pagerank", &["in", "out"]);
+
+    let mut ranks = [1.0; 30];
+    for _ in 0..200 {
+        let degree = |page| links.iter().filter(|link| link.0 == page).count() as f64;
+        let vote = |link: &(usize, usize)| 0.85 * ranks[link.0] / degree(link.0);
+        ranks = std::array::from_fn(|to| {
+            0.15 + links.iter().filter(|it| it.1 == to).map(vote).sum::<f64>()
+        });
+    }
+    let output = folder.read("out/part-r-00000");
+    let rows = output.lines().map(|line| line.split_once('\t').unwrap());
+    let found: Vec<(usize, f64)> =
+        rows.map(|(a, b)| (a.parse().unwrap(), b.parse().unwrap())).collect();
+    let pages = std::collections::BTreeSet::from_iter(links.iter().flat_map(|&(a, b)| [a, b]));
+    assert!(found.len() == pages.len() && found.is_sorted_by(|a, b| a.1 >= b.1));
+    assert!(found.iter().all(|&(page, rank)| (rank - ranks[page]).abs() < 1e-3), "{output}");
+}
+
+/// Chains of documents, each a small step from the one before, so that a chain's ends share nothing.
+#[test]
+fn near_duplicates() {
+    let (folder, mut rng) = (Folder::new(), fastrand::Rng::with_seed(2));
+    let mut documents = Vec::new();
+    for _ in 0..30 {
+        let words: Vec<_> = (0..900).map(|_| format!("w{}", rng.u32(..))).collect();
+        let steps = if rng.u8(..10) == 0 { 40 } else { rng.usize(1..4) };
+        documents.extend(words.windows(200).step_by(6).take(steps).map(<[_]>::to_vec));
+    }
+    rng.shuffle(&mut documents);
+    let line = |words: &Vec<String>| format!("{{ \"text\": \"{}\" }}\n", words.join(" "));
+    folder.write("in.jsonl", documents.iter().map(line).collect::<String>());
+
+    // A plain union-find, in which documents that share a word are near-copies.
+    let (mut parents, mut owners) =
+        (Vec::from_iter(0..documents.len()), std::collections::HashMap::new());
+    let root = |parents: &[usize], at| {
+        std::iter::successors(Some(at), |&it: &usize| (parents[it] != it).then(|| parents[it]))
+            .last()
+            .unwrap()
+    };
+    for (number, word) in
+        documents.iter().enumerate().flat_map(|(n, words)| words.iter().map(move |it| (n, it)))
+    {
+        let (a, b) =
+            (root(&parents, number), root(&parents, *owners.entry(word).or_insert(number)));
+        parents[a.max(b)] = a.min(b);
+    }
+    let firsts = documents.iter().enumerate().filter(|&(number, _)| parents[number] == number);
+    let expected: String = firsts.map(|(_, words)| line(words)).collect();
+    assert_eq!(
+        run(&folder, "near_duplicates", &["in.jsonl", "out"]),
+        format!("dropped {}\n", documents.len() - 30)
+    );
+    assert!(documents.len() > 100 && folder.read("out/part-r-00000.jsonl") == expected);
+}

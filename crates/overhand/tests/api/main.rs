@@ -1,11 +1,14 @@
 //! Tests of the library, through its public API.
 
 mod allocation;
+mod datasets;
 mod examples;
 mod failures;
 mod hadoop;
 mod jobs;
 mod keys;
+mod pipelines;
+mod shapes;
 mod sorter;
 
 use std::fs;

@@ -14,7 +14,8 @@ use overhand_formats::{Writable, java};
 use overhand_job::{Control, Counters, Event, Job, KeyText, Observer};
 use overhand_shuffle::{Error, FrequentKey, Result};
 
-use crate::Record;
+use crate::record::Record;
+use crate::steps::StepLog;
 use crate::text::printable;
 use journal::Journal;
 use privacy::Censor;
@@ -29,6 +30,7 @@ pub struct Recorder {
     key_type: Writable,
     key_text: Option<KeyText>,
     private: Vec<String>,
+    steps: Option<StepLog>,
 }
 
 impl Recorder {
@@ -41,7 +43,13 @@ impl Recorder {
             key_type: job.types.key,
             key_text: job.key_text,
             private: job.private.clone(),
+            steps: None,
         }
+    }
+
+    /// Records the job as the next step of a pipeline, if there are `steps`.
+    pub(crate) fn after(self, steps: Option<StepLog>) -> Self {
+        Self { steps, ..self }
     }
 
     fn journal(&self) -> MutexGuard<'_, Journal> {
@@ -59,6 +67,9 @@ impl Recorder {
         let warnings = self.control.warnings().into_iter().take(MOST_WARNINGS);
         record.warnings = warnings.map(|(_, text)| text).collect();
         Censor::new(&plan, &self.private).apply(&mut record);
+        if let Some(steps) = &self.steps {
+            steps.add(&mut record);
+        }
         let mut json = serde_json::to_vec(&record).expect("its maps have string keys");
         json.push(b'\n');
 

@@ -80,12 +80,13 @@ impl<'a> KeyRanges<'a> {
             return reduce(number, self.merge(parts)).map(|()| true);
         }
 
-        // The least key fills all that some input has loaded, and may go on for any length. It is
+        // The least group fills all that some input has loaded, and may go on for any length. It is
         // a range of its own, read straight from the inputs while nobody else may take from them.
         let Some(key) = &cut else { return Ok(false) };
+        let is_prefix = self.shuffle.grouping.is_some();
         let part = |&input: &usize| RangePart {
             segment: &self.segments[input],
-            records: PartRecords::OneKey { input: &self.inputs[input], key },
+            records: PartRecords::OneGroup { input: &self.inputs[input], key, is_prefix },
         };
         reduce(number, self.merge(reached.iter().map(part).collect()))?;
         self.put_back(&mut cutter, reached);
@@ -95,8 +96,10 @@ impl<'a> KeyRanges<'a> {
     /// Returns the cut, unless all that is left is loaded, and the inputs that start by it, in order.
     fn cut(&self, cutter: &mut Cutter) -> Result<(Option<Vec<u8>>, Vec<usize>)> {
         let (mut cut, mut reached) = (None::<LoadedKey>, Vec::new());
+        let starts_by =
+            |first: &LoadedKey, cut: &LoadedKey| self.group_of(first) <= self.group_of(cut);
         while let Some(Reverse((first, number))) = cutter.waiting.peek()
-            && (cut.is_none() || *first <= cut)
+            && cut.as_ref().zip(first.as_ref()).is_none_or(|(cut, first)| starts_by(first, cut))
         {
             let mut input = lock(&self.inputs[*number]);
             input.fill()?;
@@ -105,7 +108,13 @@ impl<'a> KeyRanges<'a> {
             cutter.waiting.pop();
         }
         reached.sort_unstable();
-        Ok((cut.map(|cut| cut.bytes().to_vec()), reached))
+        Ok((cut.map(|cut| self.group_of(&cut).to_vec()), reached))
+    }
+
+    /// The least sort key that `key`'s group could have, so that a cut there divides no group.
+    fn group_of<'k>(&self, key: &'k LoadedKey) -> &'k [u8] {
+        let grouping = self.shuffle.grouping.as_ref();
+        grouping.and_then(|grouping| grouping.group_prefix(key.bytes())).unwrap_or(key.bytes())
     }
 
     /// An input keeps its last loaded record until it has read on, so an empty one has ended.
@@ -119,7 +128,11 @@ impl<'a> KeyRanges<'a> {
     fn merge<'s>(&self, parts: Vec<RangePart<'s>>) -> Groups<'s> {
         let interleaved = parts.iter().any(|part| part.segment.tagged);
         let cursors = parts.into_iter().map(SegmentCursor::new);
-        Groups::new(Merger::new(cursors.collect(), interleaved), &self.shuffle.order, None)
+        Groups::new(
+            Merger::new(cursors.collect(), interleaved),
+            &self.shuffle.order,
+            self.shuffle.grouping.clone(),
+        )
     }
 }
 
@@ -136,17 +149,18 @@ struct RangePart<'a> {
 
 enum PartRecords<'a> {
     Taken(std::vec::IntoIter<Span>),
-    OneKey { input: &'a Mutex<LoadedInput>, key: &'a [u8] },
+    OneGroup { input: &'a Mutex<LoadedInput>, key: &'a [u8], is_prefix: bool },
 }
 
 impl Spans for RangePart<'_> {
     fn next_span(&mut self) -> Result<Option<Span>> {
         match &mut self.records {
             PartRecords::Taken(spans) => Ok(spans.next()),
-            PartRecords::OneKey { input, key } => {
+            PartRecords::OneGroup { input, key, is_prefix } => {
                 let mut input = lock(input);
                 input.fill()?;
-                Ok(input.take(|other| other == *key))
+                Ok(input
+                    .take(|other| if *is_prefix { other.starts_with(key) } else { other == *key }))
             }
         }
     }

@@ -74,8 +74,8 @@ fn share_out(
     limits: MergeLimits,
     threads: usize,
 ) -> Option<(usize, Layout)> {
-    // Only equal keys are known to be one group without asking the grouping about each.
-    if shuffle.grouping.is_some() {
+    // Without prefixes, a group's end can be found only by asking about each key in turn.
+    if shuffle.grouping.as_ref().is_some_and(|grouping| grouping.group_prefix(&[]).is_none()) {
         return None;
     }
     let bytes: u64 = segments.iter().map(|segment| segment.len.raw).sum();

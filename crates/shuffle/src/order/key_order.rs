@@ -67,6 +67,12 @@ pub fn append_field(field: &[u8], descending: bool, out: &mut Vec<u8>) {
 pub trait Grouping: Send + Sync {
     /// Whether the key `next` belongs to the group that began with `first`.
     fn same_group(&self, first: &[u8], next: &[u8]) -> bool;
+
+    /// The leading bytes of `sort_key` that the sort keys of its group, and no others, start with.
+    /// A grouping that knows them, for every key or none, lets a merge run on several threads.
+    fn group_prefix<'a>(&self, _sort_key: &'a [u8]) -> Option<&'a [u8]> {
+        None
+    }
 }
 
 /// Keys that tie under an order are one group.

@@ -126,7 +126,7 @@ fn slices_agree_with_the_model() {
         let rng = &mut Rng::with_seed(seed);
         let mut shuffle = shuffle_in(&folder);
         if seed % 3 == 0 {
-            use_last_byte_order(&mut shuffle, false);
+            use_last_byte_order(&mut shuffle, seed % 4 > 1);
         }
         let mut maps = random_maps(rng, 6, 3000);
         if seed % 5 < 2 {

@@ -76,10 +76,20 @@ impl SortKey for LastByteDown {
     }
 }
 
+impl overhand_shuffle::Grouping for LastByteDown {
+    fn same_group(&self, first: &[u8], next: &[u8]) -> bool {
+        first.last() == next.last()
+    }
+
+    fn group_prefix<'a>(&self, sort_key: &'a [u8]) -> Option<&'a [u8]> {
+        sort_key.split_inclusive(|&byte| byte == 0xff).next().or(Some(&[]))
+    }
+}
+
 pub fn use_last_byte_order(shuffle: &mut Shuffle, groups_ties: bool) {
     let order: Arc<dyn SortKey> = Arc::new(LastByteDown);
-    shuffle.order = KeyOrder::Derived(order.clone());
-    shuffle.grouping = groups_ties.then(|| Arc::new(order) as _);
+    shuffle.order = KeyOrder::Derived(order);
+    shuffle.grouping = groups_ties.then(|| Arc::new(LastByteDown) as _);
 }
 
 pub fn model(shuffle: &Shuffle, maps: &[Records], partition: u32) -> Reduced {

@@ -46,6 +46,7 @@ pub(crate) fn bearing(name: &str) -> Bearing {
         OUTPUT_REPLACE.name(),
         ARCHIVE_MAX.name(),
         SHOW_STDERR.name(),
+        TYPED_HISTORY.name(),
         // A resume compares the files that these settings name, and not the settings' text.
         INPUT_DIR.name(),
         CACHE_FILES.name(),

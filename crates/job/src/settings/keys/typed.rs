@@ -7,6 +7,8 @@ area! {
     TYPED_JOB: String = text("overhand.typed.job");
     /// Set by the library: that function's arguments, as JSON.
     TYPED_ARGUMENTS: String = text("overhand.typed.arguments");
+    /// Set by the library: the counters of a pipeline's earlier steps, by which a worker finds its step.
+    TYPED_HISTORY: String = text("overhand.typed.history");
     /// Set by the library: the form of the output.
     TYPED_OUTPUT: String = choice("overhand.typed.output", &["text", "raw", "records"]);
 }
