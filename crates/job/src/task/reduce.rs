@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use overhand_shuffle::{
-    ErrorKind, Groups, MergeManager, Result, Run, Segment, Shuffle, Sink, SliceOutput, merge,
-    merge_in_slices, merge_into_one, segments_of,
+    ErrorKind, Groups, MergeManager, RangeOutput, Result, Run, Segment, Shuffle, Sink, merge,
+    merge_in_ranges, merge_into_one, segments_of,
 };
 
 use super::admission::Role;
@@ -122,14 +122,14 @@ impl Site<'_> {
         let fill = |part: &mut PartWriter| match self.job.output.format.row_format() {
             Some(format) if can_be_cut => {
                 let rows = AtomicU64::new(0);
-                let reduce_slice = |groups: &mut Groups, out: &mut SliceOutput| {
+                let reduce_slice = |groups: &mut Groups, out: &mut RangeOutput| {
                     let mut sink = RowSink { format, out, rows: 0 };
                     self.call_reducer(task, groups, &mut sink)?;
                     rows.fetch_add(sink.rows, Relaxed);
                     Ok(())
                 };
                 let write = |bytes: &[u8]| part.write_rows(bytes);
-                merge_in_slices(shuffle, segments, limits, threads, reduce_slice, write)?;
+                merge_in_ranges(shuffle, segments, limits, threads, reduce_slice, write)?;
                 part.count_rows(rows.into_inner());
                 Ok(())
             }
@@ -179,7 +179,7 @@ fn longest_record(segments: &[Segment]) -> usize {
 /// Formats what the reducer emits for one range of keys.
 struct RowSink<'a, 's, 'w> {
     format: &'a dyn RowFormat,
-    out: &'a mut SliceOutput<'s, 'w>,
+    out: &'a mut RangeOutput<'s, 'w>,
     rows: u64,
 }
 

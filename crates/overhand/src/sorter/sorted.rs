@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use overhand_shuffle::{
-    self as engine, Groups, MergeLimits, Run, Segment, SliceOutput, merge, merge_in_slices,
+    self as engine, Groups, MergeLimits, RangeOutput, Run, Segment, merge, merge_in_ranges,
     merge_into_one, segments_of,
 };
 
@@ -92,10 +92,10 @@ impl<K: Key, V: Value> Sorted<K, V> {
         if let Some(segments) = self.merge.take_segments().map_err(Error::new)? {
             let setup = &*self.merge.setup;
             let segments = setup.premerge_long_records(segments).map_err(Error::new)?;
-            let format = |stream: &mut Groups, out: &mut SliceOutput| {
+            let format = |stream: &mut Groups, out: &mut RangeOutput| {
                 format_records(setup, &format, stream, out)
             };
-            setup.write_slices(segments, format, &mut write).map_err(Error::new)?;
+            setup.write_ranges(segments, format, &mut write).map_err(Error::new)?;
         }
         let mut bytes = Vec::new();
         while let Some((key, value)) = self.next_ref()? {
@@ -111,14 +111,14 @@ impl<K: Key, V: Value> Sorted<K, V> {
     /// [`Self::write_to`] for `overhand sort`, which needs no decoded copy of a record. `format`
     /// gets the engine's records, not yet combined across runs. Reading must not have begun.
     #[doc(hidden)]
-    pub fn write_slices(
+    pub fn write_ranges(
         mut self,
         mut out: impl Write + Send,
-        format: impl Fn(&mut Groups, &mut SliceOutput) -> engine::Result<()> + Sync,
+        format: impl Fn(&mut Groups, &mut RangeOutput) -> engine::Result<()> + Sync,
     ) -> Result<(), Error> {
         let segments = self.merge.take_segments().map_err(Error::new)?.expect("it is unread");
         let write = |bytes: &[u8]| out.write_all(bytes).map_err(cannot_write);
-        self.merge.setup.write_slices(segments, format, write).map_err(Error::new)
+        self.merge.setup.write_ranges(segments, format, write).map_err(Error::new)
     }
 
     #[inline]
@@ -200,16 +200,16 @@ impl<V> Merge<V> {
 
 impl<V> Setup<V> {
     /// Merges ranges of keys on several threads. `format` turns each into bytes for `write`.
-    fn write_slices(
+    fn write_ranges(
         &self,
         segments: Vec<Segment>,
-        format: impl Fn(&mut Groups, &mut SliceOutput) -> engine::Result<()> + Sync,
+        format: impl Fn(&mut Groups, &mut RangeOutput) -> engine::Result<()> + Sync,
         write: impl FnMut(&[u8]) -> engine::Result<()> + Send,
     ) -> engine::Result<()> {
         let share = self.budget.take_share(usize::MAX);
         let limits = MergeLimits::within(share.bytes());
         let threads = self.threads.unwrap_or_else(overhand_job::machine::threads);
-        merge_in_slices(&self.shuffle, segments, limits, threads, format, write)
+        merge_in_ranges(&self.shuffle, segments, limits, threads, format, write)
     }
 
     /// A merge holds two records at least. If decoded copies would not fit beside them, the merge
@@ -228,7 +228,7 @@ fn format_records<K: Key, V: Value>(
     Setup { fold, meter, .. }: &Setup<V>,
     format: &impl Fn(&K, &V, &mut Vec<u8>),
     stream: &mut Groups,
-    out: &mut SliceOutput,
+    out: &mut RangeOutput,
 ) -> engine::Result<()> {
     let (mut record, mut batch) = ((None, None), 0);
     while read_record(stream, fold.as_ref(), &mut record)?

@@ -17,6 +17,6 @@ mod span;
 pub use limits::MergeLimits;
 pub(crate) use loser_tree::Merger;
 pub(crate) use one_pass::{Rewrite, copy, open, rewrite};
-pub use parallel::{SliceOutput, merge_in_slices};
+pub use parallel::{RangeOutput, merge_in_ranges};
 pub(crate) use passes::{merge_down, merge_down_with};
 pub use serial::{merge, merge_into_one, segments_of};

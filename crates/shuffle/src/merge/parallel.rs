@@ -16,12 +16,12 @@ const BYTES_PER_THREAD: u64 = 256 << 10;
 
 /// Like [`super::serial::merge`], but calls `reduce` for ranges of keys, on up to `threads` threads. What
 /// the calls put out reaches `write` in the order of the keys. A group is never cut.
-pub fn merge_in_slices(
+pub fn merge_in_ranges(
     shuffle: &Shuffle,
     segments: Vec<Segment>,
     limits: MergeLimits,
     threads: usize,
-    reduce: impl Fn(&mut Groups, &mut SliceOutput) -> Result<()> + Sync,
+    reduce: impl Fn(&mut Groups, &mut RangeOutput) -> Result<()> + Sync,
     mut write: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
     let segments = prepare_final(shuffle, segments, limits)?;
@@ -29,7 +29,7 @@ pub fn merge_in_slices(
         state: Mutex::new(State { turn: 0, write: &mut write, failure: None }),
         wakeups: (0..threads.max(1)).map(|_| Condvar::new()).collect(),
     };
-    let run = |range, mut groups: Groups, out: &mut SliceOutput| {
+    let run = |range, mut groups: Groups, out: &mut RangeOutput| {
         out.range = range;
         reduce(&mut groups, out)?;
         groups.drain()?;
@@ -41,12 +41,12 @@ pub fn merge_in_slices(
     let Some((threads, layout)) = share_out(shuffle, &segments, limits, threads) else {
         let groups =
             Groups::new(open(shuffle, segments, limits)?, &shuffle.order, shuffle.grouping.clone());
-        return run(0, groups, &mut SliceOutput::new(&turns, WRITE_LEN));
+        return run(0, groups, &mut RangeOutput::new(&turns, WRITE_LEN));
     };
     let ranges = KeyRanges::new(shuffle, &segments, layout)?;
     let work = || {
         let _guard = FailOnPanic(&turns);
-        let mut out = SliceOutput::new(&turns, (limits.memory / 2 / threads).max(WRITE_LEN));
+        let mut out = RangeOutput::new(&turns, (limits.memory / 2 / threads).max(WRITE_LEN));
         loop {
             match ranges.with_next(|range, groups| run(range, groups, &mut out)) {
                 Ok(true) => {}
@@ -87,7 +87,7 @@ fn share_out(
 }
 
 /// Takes the output of a range.
-pub struct SliceOutput<'a, 'w> {
+pub struct RangeOutput<'a, 'w> {
     turns: &'a WriteTurns<'w>,
     range: usize,
     bytes: Vec<u8>,
@@ -96,7 +96,7 @@ pub struct SliceOutput<'a, 'w> {
     next_check: usize,
 }
 
-impl<'a, 'w> SliceOutput<'a, 'w> {
+impl<'a, 'w> RangeOutput<'a, 'w> {
     fn new(turns: &'a WriteTurns<'w>, limit: usize) -> Self {
         Self { turns, range: 0, bytes: Vec::new(), limit, next_check: WRITE_LEN }
     }

@@ -119,9 +119,9 @@ fn outputs_fetched_in_any_order_agree_with_the_model() {
 }
 
 #[test]
-fn slices_agree_with_the_model() {
+fn ranges_agree_with_the_model() {
     let folder = tempfile::tempdir().unwrap();
-    let mut slices = 0;
+    let mut ranges = 0;
     for seed in 0..30 {
         let rng = &mut Rng::with_seed(seed);
         let mut shuffle = shuffle_in(&folder);
@@ -130,7 +130,7 @@ fn slices_agree_with_the_model() {
         }
         let mut maps = random_maps(rng, 6, 3000);
         if seed % 5 < 2 {
-            // Stretches of sorted input, so that most segments have nothing for a given slice.
+            // Stretches of sorted input, so that most segments have nothing for a given range.
             let mut records = maps.concat();
             records.sort();
             maps = records.chunks(rng.usize(300..2000)).map(<[_]>::to_vec).collect();
@@ -143,9 +143,9 @@ fn slices_agree_with_the_model() {
         }
         let (limits, threads) = (MergeLimits::within(rng.usize(2 << 20..4 << 20)), rng.usize(2..5));
         println!("seed {seed}");
-        slices += assert_slices_agree(&shuffle, &maps, segments, limits, threads);
+        ranges += assert_ranges_agree(&shuffle, &maps, segments, limits, threads);
     }
-    assert!(slices > 200);
+    assert!(ranges > 200);
 }
 
 #[test]
@@ -164,7 +164,7 @@ fn hundreds_of_segments_agree_with_the_model() {
         assert!(segments.len() > 256, "so many are merged in bundles");
         let limits = MergeLimits::within(rng.usize(8 << 20..24 << 20));
         println!("seed {seed}");
-        assert_slices_agree(&shuffle, &maps, segments, limits, rng.usize(1..4));
+        assert_ranges_agree(&shuffle, &maps, segments, limits, rng.usize(1..4));
     }
 }
 
@@ -176,28 +176,28 @@ fn one_run_each(shuffle: &Shuffle, maps: &[Records]) -> Vec<Run> {
     (0..).zip(maps).flat_map(run).collect()
 }
 
-/// Returns the number of slices.
+/// Returns the number of ranges.
 #[track_caller]
-fn assert_slices_agree(
+fn assert_ranges_agree(
     shuffle: &Shuffle,
     maps: &[Records],
     segments: Vec<Segment>,
     limits: MergeLimits,
     threads: usize,
 ) -> usize {
-    let (slices, mut written) = (Mutex::new(0), Vec::new());
+    let (ranges, mut written) = (Mutex::new(0), Vec::new());
     let row = |(key, values): &(Vec<u8>, Vec<u8>)| [key, &b"="[..], values].concat();
-    let reduce_slice = |groups: &mut Groups, out: &mut SliceOutput| {
-        *slices.lock().unwrap() += 1;
+    let reduce_slice = |groups: &mut Groups, out: &mut RangeOutput| {
+        *ranges.lock().unwrap() += 1;
         reduce(groups)?.iter().try_for_each(|group| out.append(|bytes| bytes.extend(row(group))))
     };
     let write = |bytes: &[u8]| {
         written.extend_from_slice(bytes);
         Ok(())
     };
-    merge_in_slices(shuffle, segments, limits, threads, reduce_slice, write).unwrap();
+    merge_in_ranges(shuffle, segments, limits, threads, reduce_slice, write).unwrap();
     assert!(written == model(shuffle, maps, 0).iter().flat_map(row).collect::<Vec<_>>());
-    slices.into_inner().unwrap()
+    ranges.into_inner().unwrap()
 }
 
 /// One segment of the even maps, and one of the odd.

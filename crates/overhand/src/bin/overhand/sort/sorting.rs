@@ -6,7 +6,7 @@ use std::thread;
 
 use anyhow::Result;
 use overhand::{Budget, Feeder, Sorted, Sorter};
-use overhand_shuffle::{self as engine, Groups, SliceOutput};
+use overhand_shuffle::{self as engine, Groups, RangeOutput};
 
 use super::blocks::{BLOCK_LEN, Block, Blocks};
 use super::input;
@@ -111,7 +111,7 @@ impl<'a> LineSorter<'a> {
     }
 
     pub fn write(&self, sorted: Sorted<Bytes, Bytes>, output: &mut Output) -> Result<()> {
-        Ok(sorted.write_slices(output, |groups, out| {
+        Ok(sorted.write_ranges(output, |groups, out| {
             if self.options.unique {
                 return self.write_first_of_each_key(groups, out);
             }
@@ -127,7 +127,7 @@ impl<'a> LineSorter<'a> {
     fn write_first_of_each_key(
         &self,
         groups: &mut Groups,
-        out: &mut SliceOutput,
+        out: &mut RangeOutput,
     ) -> engine::Result<()> {
         let mut first = Vec::new();
         while groups.next_group_without_key()? {
@@ -151,7 +151,7 @@ impl<'a> LineSorter<'a> {
     }
 
     #[inline]
-    fn write_line(&self, line: StoredLine, out: &mut SliceOutput) -> engine::Result<()> {
+    fn write_line(&self, line: StoredLine, out: &mut RangeOutput) -> engine::Result<()> {
         if line.bytes.len() > PIECE_LEN {
             for piece in line.pieces(PIECE_LEN) {
                 out.append(|bytes| self.records.restore(piece, bytes))?;
