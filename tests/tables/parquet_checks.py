@@ -216,3 +216,13 @@ class Memory(TableTest):
             "copy (select n, repeat(md5(n::text), 300) as text from range(30000) t(n)) to 'in.parquet'"
         )
         self.assert_sorted_within_budget(160)
+
+
+class FromRust(TableTest):
+    def test_a_pipelines_parquet_is_read_by_pyarrow_and_duckdb(self):
+        Path("sales.csv").write_text("Shop;Cents\n" + "".join(f"s{n % 37};{n}\n" for n in range(2000)))
+        example = Path(os.environ["OVERHAND"]).with_name("examples") / "shop_totals"
+        subprocess.run([example, "sales.csv", "out"], check=True)
+        expected = self.rows("select Shop, sum(Cents) from 'sales.csv' group by 1 order by 2 desc")
+        self.assert_rows(self.rows("from 'out/*.parquet'"), expected)
+        self.assert_rows([(row["shop"], row["cents"]) for row in pq.read_table("out").to_pylist()], expected)

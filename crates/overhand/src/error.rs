@@ -4,6 +4,7 @@ use std::error::Error as StdError;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
+use overhand_job::input::RecordReader;
 use overhand_shuffle::{self as engine, ErrorKind as Cause};
 
 /// Why a job or a sorter failed. Its message is complete: it names the task, the place in the
@@ -178,14 +179,16 @@ fn duplicate(error: &engine::Error) -> engine::Error {
 struct Located {
     path: PathBuf,
     offset: u64,
+    place: Option<String>,
     cause: engine::Error,
 }
 
 /// Adds the position to a failure of the user's code. The engine's own errors name their place.
-pub(crate) fn locate(cause: engine::Error, (path, offset): (&Path, u64)) -> engine::Error {
+pub(crate) fn locate(cause: engine::Error, input: &dyn RecordReader) -> engine::Error {
     match cause.kind() {
         Cause::User(_) | Cause::Panicked(_) => {
-            engine::Error::user(Located { path: path.to_owned(), offset, cause })
+            let ((path, offset), place) = (input.position(), input.place());
+            engine::Error::user(Located { path: path.to_owned(), offset, place, cause })
         }
         _ => cause,
     }
@@ -199,10 +202,11 @@ impl Located {
 
 impl fmt::Display for Located {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { path, offset, cause } = self;
-        match path.as_os_str().is_empty() {
-            true => write!(f, "at the number {offset}: {cause}"),
-            false => write!(f, "at byte {offset} of {}: {cause}", path.display()),
+        let Self { path, offset, place, cause } = self;
+        match place {
+            Some(place) => write!(f, "at {place} of {}: {cause}", path.display()),
+            None if path.as_os_str().is_empty() => write!(f, "at the number {offset}: {cause}"),
+            None => write!(f, "at byte {offset} of {}: {cause}", path.display()),
         }
     }
 }

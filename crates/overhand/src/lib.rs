@@ -33,7 +33,8 @@
 //!
 //! `cli`, which is on by default, builds the `overhand` binary. A program that uses the library
 //! should set `default-features = false`, and add `cluster` if it runs jobs on other machines.
-//! `s3` and `https`, also on by default, let a job's paths be URIs with those schemes.
+//! `s3`, `hdfs` and `https` let a job's paths be URIs with those schemes. `tables` adds CSV and JSON
+//! Lines, and `parquet` adds Parquet too. All are on by default.
 
 #![warn(missing_docs, missing_debug_implementations)]
 

@@ -85,7 +85,7 @@ mod tests {
         ] {
             let stored = qualify(item, folder.path());
             assert!(!stored.contains([',', '$', ' ']), "{stored}");
-            let found = shipped(&stored, Path::new("/elsewhere")).unwrap();
+            let found = shipped(&stored, Path::new("/elsewhere"), &Disk::default()).unwrap();
             assert_eq!(found, (folder.path().join(file), link.into()));
         }
     }

@@ -10,7 +10,6 @@ mod field;
 mod format;
 mod job;
 mod json;
-mod json_input;
 mod json_text;
 mod key;
 mod lines;
@@ -18,7 +17,9 @@ pub mod names;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod table;
+mod table_input;
 mod text;
+pub mod typed;
 
 #[cfg(feature = "parquet")]
 pub use self::parquet::ParquetTable;
@@ -27,10 +28,10 @@ pub use field::{FieldKind, FieldSpec};
 pub use format::Format;
 pub use job::job;
 pub use json::JsonTable;
-pub use json_input::JsonInput;
 pub use key::{KeyField, Notation, Value};
 pub use lines::LineTable;
 pub use table::{
     Encoding, JoinKind, Joined, Joiner, Layout, OutputStream, ReadOptions, Row, Rows, Table,
     TableWriter, WriterResources,
 };
+pub use table_input::TableInput;

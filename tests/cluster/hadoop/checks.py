@@ -181,6 +181,28 @@ class Yarn(unittest.TestCase):
         hadoop("fs", "-get", self.name, self.hold / "copy")
         self.assertEqual(files_in(self.hold / "copy"), files_in(self.hold / "local"))
 
+    def assert_same_on_yarn(self, command, on_yarn):
+        """Runs `command(output, settings)` on YARN and locally, with sales.csv as its input."""
+        Path("sales.csv").write_text("shop,cents\n" + "".join(f"s{n % 37},{n}\n" for n in range(2000)))
+        hadoop("fs", "-put", "-f", "sales.csv", ".")
+        for output, settings in ((self.name, on_yarn), (self.hold / "local", [])):
+            result = subprocess.run(command(output, settings), capture_output=True, text=True, check=False)
+            self.assertEqual(result.returncode, 0, result.stderr)
+        hadoop("fs", "-get", self.name, self.hold / "copy")
+        self.assertEqual(files_in(self.hold / "copy"), files_in(self.hold / "local"))
+
+    def test_a_pipeline_gives_the_local_bytes(self):
+        subprocess.run(["strip", "-o", "shop_totals", OVERHAND.with_name("examples") / "shop_totals"], check=True)
+        self.assert_same_on_yarn(
+            lambda output, settings: ["./shop_totals", "sales.csv", output, *settings], ["overhand.executor=yarn"]
+        )
+        self.assertNotIn(".overhand", hadoop("fs", "-ls", "."))
+
+    def test_a_table_command_gives_the_local_bytes(self):
+        sort = [OVERHAND, "sort", "--by", "shop", "--shards", "1", "sales.csv"]
+        on_yarn = define({"overhand.executor": "yarn", "overhand.yarn.binary": "stripped"})
+        self.assert_same_on_yarn(lambda output, settings: [*sort, "-o", output, *settings], on_yarn)
+
     def test_a_default_job_stays_within_containers_of_1_gib(self):
         # Each script lingers, so that the NodeManager measures its task with the buffers in use.
         linger = "sh -c 'cat; sleep 3'"

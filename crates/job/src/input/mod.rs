@@ -88,6 +88,11 @@ pub trait RecordReader: Send {
     /// The file being read, and the offset of the last record or block handed out.
     fn position(&self) -> (&Path, u64);
 
+    /// The last record's place, such as "line 7", if that says more than its offset. It may be slow.
+    fn place(&self) -> Option<String> {
+        None
+    }
+
     /// The records handed out so far, those in blocks of lines included.
     fn records_read(&self) -> u64;
 

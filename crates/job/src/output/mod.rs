@@ -22,7 +22,10 @@ use crate::keys::{self, CompressionType};
 #[derive(Clone)]
 pub enum OutputFormat {
     /// A row of bytes for each record.
-    Rows { format: Arc<dyn RowFormat>, codec: Option<FileCodec> },
+    Rows {
+        format: Arc<dyn RowFormat>,
+        codec: Option<FileCodec>,
+    },
     Sequence {
         types: (Writable, Writable),
         compression: Compression,

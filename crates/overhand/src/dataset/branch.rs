@@ -150,7 +150,7 @@ struct FusedMapper(Encode);
 impl Mapper for FusedMapper {
     fn map(&self, task: &Task, input: &mut dyn RecordReader, out: &mut dyn Sink) -> Result<()> {
         catching_panics(|| (self.0)(task, TaskInput::Records(input), out))
-            .map_err(|error| locate(error, input.position()))
+            .map_err(|error| locate(error, input))
     }
 }
 

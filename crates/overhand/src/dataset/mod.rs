@@ -10,6 +10,8 @@ mod ordering;
 mod repeat;
 mod sinks;
 mod sources;
+#[cfg(feature = "tables")]
+mod tables;
 mod transform;
 
 pub use collector::Collector;

@@ -44,16 +44,25 @@ impl<T: 'static> Dataset<T> {
 
     /// A pipeline that writes the records in a format of your own. `folder` must not exist yet.
     pub fn write_as(self, folder: impl Into<PathBuf>, format: impl WriteFormat<T>) -> Pipeline {
-        thread_local!(static ROW: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
         let rows =
             FormattedRows { header: format.header(), extension: format.extension().to_owned() };
         let destination = Destination::new(folder.into(), move |settings| {
             OutputFormat::rows(rows.clone(), settings)
         });
+        self.write_rows(destination, move |record, row| format.append(record, row))
+    }
+
+    /// A pipeline that gives `destination` the bytes that `append` makes of each record.
+    pub(super) fn write_rows(
+        self,
+        destination: Destination,
+        append: impl Fn(&T, &mut Vec<u8>) -> TaskResult + Send + Sync + 'static,
+    ) -> Pipeline {
+        thread_local!(static ROW: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
         let emit: Emit<T, (), Vec<u8>> = Arc::new(move |record, out| {
             let mut row = ROW.take();
             row.clear();
-            format.append(&record, &mut row)?;
+            append(&record, &mut row)?;
             let emitted = out.emit((), &row[..]);
             ROW.set(row);
             emitted

@@ -30,7 +30,7 @@ impl<K: Key, V: Value> Mapper for TypedMapper<K, V> {
             _ => Encoder::folding(self.fold.as_ref(), task.shares().fold_table),
         };
         catching_panics(|| Emitter::lend(task, encoder, out, |out| (self.map)(input, out)))
-            .map_err(|error| locate(error, input.position()))
+            .map_err(|error| locate(error, input))
     }
 }
 

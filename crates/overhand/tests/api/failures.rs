@@ -120,7 +120,11 @@ fn records_of_another_type_are_refused() {
     let folder = Folder::new();
     pairs().sorted().run(Output::records(folder.path("in"))).unwrap();
     let narrow = Input::<(u32, u64)>::records(folder.path("in")).map(|(k, v), out| out.emit(k, v));
-    failure(narrow.sorted(), ErrorKind::Invalid, "keys were written as u64, and (u32, u64) would read them as u32");
+    failure(
+        narrow.sorted(),
+        ErrorKind::Invalid,
+        "keys were written as u64, and (u32, u64) would read them as u32",
+    );
     let empty = Input::<(u64, ())>::records(folder.path("in")).map(|(k, v), out| out.emit(k, v));
     failure(empty.sorted(), ErrorKind::Invalid, "which are not (u64, ())");
 }

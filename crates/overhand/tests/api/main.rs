@@ -10,6 +10,8 @@ mod keys;
 mod pipelines;
 mod shapes;
 mod sorter;
+#[cfg(feature = "parquet")]
+mod tables;
 
 use std::fs;
 use std::path::PathBuf;

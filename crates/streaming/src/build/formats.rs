@@ -10,7 +10,7 @@ use overhand_job::input::{
 use overhand_job::output::OutputFormat;
 use overhand_job::{Settings, keys};
 use overhand_shuffle::{Disk, Result};
-use overhand_tables::JsonInput;
+use overhand_tables::TableInput;
 
 use crate::library::AutoInput;
 use crate::{TEXT, Types, classes};
@@ -100,10 +100,10 @@ impl JobInput {
 }
 
 /// The formats that are not Hadoop's classes. They give a JSON object for each record.
-fn table_input(name: &str, settings: &Settings) -> Option<JsonInput> {
+fn table_input(name: &str, settings: &Settings) -> Option<TableInput> {
     match name.trim().to_ascii_lowercase().as_str() {
-        "csv" => Some(JsonInput::csv()),
-        "parquet" => Some(JsonInput::parquet(settings)),
+        "csv" => Some(TableInput::csv()),
+        "parquet" => Some(TableInput::parquet(settings)),
         _ => None,
     }
 }

@@ -9,10 +9,10 @@ use overhand_storage::Result;
 use serde::de::DeserializeOwned;
 
 use super::input::{Record, RecordMapper, input};
-use super::right_records::RightRecords;
 use super::skipped::SkippedRecords;
 use super::{JobSpec, RecordOutput, new_job};
 use crate::{JoinKind, Joined, Joiner, Table};
+use overhand_job::RecordBuffer;
 
 /// The last byte of a value.
 const LEFT: u8 = 0;
@@ -83,7 +83,7 @@ struct Matcher {
 
 impl Reducer for Matcher {
     fn reduce(&self, task: &Task, groups: &mut Groups, out: &mut dyn Sink) -> Result<()> {
-        let (mut rights, mut joined) = (RightRecords::new(task), Vec::new());
+        let (mut rights, mut joined) = (RecordBuffer::new(task), Vec::new());
         let mut emit = |left: Option<&[u8]>, right: Option<&[u8]>| {
             joined.clear();
             self.joiner.join(left, right, &mut joined)?;
@@ -106,6 +106,9 @@ impl Reducer for Matcher {
             }
             if self.kind == JoinKind::Outer && !has_left {
                 rights.for_each(|right| emit(None, Some(right)))?;
+            }
+            if rights.has_spilled() {
+                task.count_user(super::COUNTER_GROUP, "Spilled join keys", 1)?;
             }
             rights.clear();
         }

@@ -6,7 +6,6 @@ mod input;
 mod join;
 mod output;
 mod read_ahead;
-mod right_records;
 mod shuffle;
 mod skipped;
 mod sort;

@@ -94,16 +94,25 @@ impl<'a> Assembler<'a> {
         append_item: impl Fn(&mut Self, &mut Vec<u8>),
     ) {
         out.push(open);
-        if self.definition(node) == Some(node.definition) {
-            self.skip_cells(node);
-        } else {
+        let mut is_first = true;
+        while self.has_item(node, repetition, is_first) {
+            out.extend((!is_first).then_some(b','));
             append_item(self, out);
-            while self.next_repetition(node.leaves.start) == Some(repetition) {
-                out.push(b',');
-                append_item(self, out);
-            }
+            is_first = false;
         }
         out.push(close);
+    }
+
+    /// Whether the list or map at `node`, which is not null, goes on. An empty one is taken.
+    pub fn has_item(&mut self, node: &Node, repetition: u8, is_first: bool) -> bool {
+        if !is_first {
+            return self.next_repetition(node.leaves.start) == Some(repetition);
+        }
+        let is_empty = self.definition(node) == Some(node.definition);
+        if is_empty {
+            self.skip_cells(node);
+        }
+        !is_empty
     }
 
     fn append_key(&mut self, key: &Node, out: &mut Vec<u8>) {
@@ -126,7 +135,7 @@ impl<'a> Assembler<'a> {
     }
 
     /// A null or an empty list has one cell in each of its leaves.
-    fn skip_cells(&mut self, node: &Node) {
+    pub fn skip_cells(&mut self, node: &Node) {
         for leaf in node.leaves.clone() {
             if let Some((_, end)) = self.peek(leaf) {
                 self.cells[leaf].start = end;

@@ -13,6 +13,7 @@ mod scalar;
 mod schema;
 mod table;
 mod text;
+pub mod typed;
 mod write;
 
 use std::io;

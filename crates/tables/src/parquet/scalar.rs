@@ -141,7 +141,7 @@ impl<'a> Scalar<'a> {
 
     /// An integer of up to 16 bytes.
     #[inline]
-    fn int(&self) -> i128 {
+    pub fn int(&self) -> i128 {
         if self.range.len() > 8 {
             let (last, lower) = self.bytes().split_last().expect("it has over 8 bytes");
             let shift_in = |high: i128, &byte: &u8| high << 8 | i128::from(byte);
@@ -155,7 +155,7 @@ impl<'a> Scalar<'a> {
         }
     }
 
-    fn float(&self) -> f64 {
+    pub fn float(&self) -> f64 {
         let word = cell::word(self.row, self.range.start);
         match self.range.len() {
             2 => half::f16::from_bits(word as u16).into(),

@@ -39,6 +39,10 @@ impl ParquetTable {
         Self { page_memory, ..self }
     }
 
+    pub(super) fn into_schema(self) -> Schema {
+        self.schema
+    }
+
     fn keys(&self) -> Result<Vec<&Node>> {
         key::find_all(&self.schema, &self.options, "the table")
     }

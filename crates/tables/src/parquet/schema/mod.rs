@@ -73,7 +73,7 @@ impl Schema {
         Ok(Self { fields: node::fields(leaves.root_schema()), leaves, metadata })
     }
 
-    fn new(root: TypePtr, metadata: Vec<KeyValue>) -> Self {
+    pub fn new(root: TypePtr, metadata: Vec<KeyValue>) -> Self {
         let fields = node::fields(&root);
         Self { leaves: Arc::new(SchemaDescriptor::new(root)), fields, metadata }
     }

@@ -1,4 +1,4 @@
-//! A table as the input of any job: each record is a line with one JSON object.
+//! A table as the input of any job: each record is a line with one JSON object, or the table's own row.
 //!
 //! Each file is read by its own header or schema, so the files of one job need not be alike.
 
@@ -13,14 +13,19 @@ use overhand_job::input::{
     InputFile, InputFormat, ReadContext, RecordReader, Split, SplitRule, Splits,
 };
 use overhand_storage::{Error, Result};
+use serde::Serialize;
 
 use crate::csv::Dialect;
 use crate::json_text::append_string;
-use crate::{CsvTable, Format, ReadOptions, Rows, Table};
+use crate::{CsvTable, Format, JsonTable, ReadOptions, Rows, Table};
 
-/// Its keys are the records' positions, and its values their JSON.
-pub struct JsonInput {
+/// The name under which a reader's [metadata](RecordReader::metadata) describes its own rows.
+pub(crate) const TABLE_METADATA: &str = "overhand.table";
+
+/// Its keys are the records' positions.
+pub struct TableInput {
     kind: InputKind,
+    has_own_rows: bool,
     /// The splits of one large file come one after another.
     last: Mutex<Option<(PathBuf, Arc<FileTable>)>>,
 }
@@ -28,6 +33,7 @@ pub struct JsonInput {
 #[derive(Clone, Copy)]
 enum InputKind {
     Csv,
+    JsonLines,
     /// The plan is made before any footer is read, so a reader gets a fixed share of the budget.
     #[cfg(feature = "parquet")]
     Parquet {
@@ -37,43 +43,78 @@ enum InputKind {
 
 struct FileTable {
     table: Box<dyn Table>,
-    /// `None` if the table's records are JSON already.
+    /// `None` if the table's records go out as they are.
     csv: Option<CsvObjects>,
+    /// The table as JSON, if its own rows go out.
+    description: Option<Vec<u8>>,
 }
 
 impl FileTable {
-    fn inspect(kind: InputKind, file: &InputFile, context: &ReadContext) -> Result<Self> {
-        let files = std::slice::from_ref(file);
-        match kind {
-            InputKind::Csv => {
-                let named = Format::from_path(&file.path).filter(|&format| format == Format::Tsv);
-                let options = ReadOptions::new(named.unwrap_or(Format::Csv), Vec::new());
-                let table = CsvTable::inspect(files, &options, context)?;
-                Ok(Self { csv: Some(CsvObjects::new(&table)), table: Box::new(table) })
-            }
-            #[cfg(feature = "parquet")]
-            InputKind::Parquet { page_memory } => {
-                let own = ReadOptions::new(Format::Parquet, Vec::new());
-                let options = ReadOptions { output: Format::JsonLines, ..own };
-                let table = crate::ParquetTable::inspect(files, &options, context)?;
-                Ok(Self { table: Box::new(table.with_page_memory(page_memory)), csv: None })
-            }
-        }
+    fn of_json(table: impl Table, csv: Option<CsvObjects>) -> Self {
+        Self { table: Box::new(table), csv, description: None }
+    }
+
+    fn of_own_rows(table: impl Table + Serialize) -> Result<Self> {
+        let description = Some(serde_json::to_vec(&table).map_err(Error::user)?);
+        Ok(Self { table: Box::new(table), csv: None, description })
     }
 }
 
-impl JsonInput {
-    /// Every value is a string.
+impl TableInput {
+    /// In JSON, every value is a string.
     pub fn csv() -> Self {
-        Self { kind: InputKind::Csv, last: Mutex::default() }
+        Self::new(InputKind::Csv)
+    }
+
+    pub fn json_lines() -> Self {
+        Self::new(InputKind::JsonLines)
     }
 
     #[cfg(feature = "parquet")]
     pub fn parquet(settings: &Settings) -> Self {
         use overhand_job::{keys, machine};
         let budget = settings.value(&keys::MEMORY).unwrap_or_else(machine::memory) as usize;
-        let page_memory = crate::parquet::page_memory_within(budget);
-        Self { kind: InputKind::Parquet { page_memory }, last: Mutex::default() }
+        Self::new(InputKind::Parquet { page_memory: crate::parquet::page_memory_within(budget) })
+    }
+
+    /// Gives rows as the format has them, for the decoders of [`crate::typed`], and not JSON.
+    pub fn with_own_rows(self) -> Self {
+        Self { has_own_rows: true, ..self }
+    }
+
+    fn new(kind: InputKind) -> Self {
+        Self { kind, has_own_rows: false, last: Mutex::default() }
+    }
+
+    fn inspect(&self, file: &InputFile, context: &ReadContext) -> Result<FileTable> {
+        let (files, options) = (std::slice::from_ref(file), |it| ReadOptions::new(it, Vec::new()));
+        match self.kind {
+            InputKind::Csv => {
+                let named = Format::from_path(&file.path).filter(|&format| format == Format::Tsv);
+                let table =
+                    CsvTable::inspect(files, &options(named.unwrap_or(Format::Csv)), context)?;
+                if self.has_own_rows {
+                    return FileTable::of_own_rows(table);
+                }
+                let objects = CsvObjects::new(&table);
+                Ok(FileTable::of_json(table, Some(objects)))
+            }
+            InputKind::JsonLines => {
+                let table = JsonTable::inspect(files, &options(Format::JsonLines), context)?;
+                Ok(FileTable::of_json(table, None))
+            }
+            #[cfg(feature = "parquet")]
+            InputKind::Parquet { page_memory } => {
+                let output = if self.has_own_rows { Format::Parquet } else { Format::JsonLines };
+                let options = ReadOptions { output, ..options(Format::Parquet) };
+                let table = crate::ParquetTable::inspect(files, &options, context)?;
+                let table = table.with_page_memory(page_memory);
+                if self.has_own_rows {
+                    return FileTable::of_own_rows(table);
+                }
+                Ok(FileTable::of_json(table, None))
+            }
+        }
     }
 
     fn table(&self, file: &InputFile, context: &ReadContext) -> Result<Arc<FileTable>> {
@@ -84,13 +125,13 @@ impl JsonInput {
         // What is read to find a header is no part of a split.
         let progress = context.progress.clone();
         let uncounted = ReadContext { progress: Arc::new(move |_| progress(0)), ..context.clone() };
-        let table = Arc::new(FileTable::inspect(self.kind, file, &uncounted)?);
+        let table = Arc::new(self.inspect(file, &uncounted)?);
         *last() = Some((file.path.clone(), table.clone()));
         Ok(table)
     }
 }
 
-impl InputFormat for JsonInput {
+impl InputFormat for TableInput {
     fn splits(
         &self,
         files: &[InputFile],
@@ -109,7 +150,7 @@ impl InputFormat for JsonInput {
 
     fn reader_memory(&self, split: &Split, _: &ReadContext) -> usize {
         match self.kind {
-            InputKind::Csv => crate::text::reader_memory(&split.pieces[0]),
+            InputKind::Csv | InputKind::JsonLines => crate::text::reader_memory(&split.pieces[0]),
             #[cfg(feature = "parquet")]
             InputKind::Parquet { page_memory } => page_memory,
         }
@@ -126,7 +167,7 @@ impl InputFormat for JsonInput {
             counter.fetch_add(bytes, Relaxed);
             progress(bytes)
         });
-        Ok(Box::new(JsonReader {
+        Ok(Box::new(TableReader {
             rows: table.table.open(piece, &ReadContext { progress, ..context.clone() })?,
             table,
             path: piece.path.clone(),
@@ -139,7 +180,7 @@ impl InputFormat for JsonInput {
     }
 }
 
-struct JsonReader {
+struct TableReader {
     rows: Box<dyn Rows>,
     table: Arc<FileTable>,
     path: PathBuf,
@@ -151,7 +192,7 @@ struct JsonReader {
     bytes_read: Arc<AtomicU64>,
 }
 
-impl RecordReader for JsonReader {
+impl RecordReader for TableReader {
     fn next(&mut self) -> Result<Option<(&[u8], &[u8])>> {
         let Some(row) = self.rows.next(None)? else { return Ok(None) };
         let position = row.position;
@@ -162,6 +203,7 @@ impl RecordReader for JsonReader {
         self.line.clear();
         match &self.table.csv {
             Some(csv) => csv.append(row.bytes, &mut self.unquoted, &mut self.line),
+            None if self.table.description.is_some() => self.line.extend_from_slice(row.bytes),
             None => self.line.extend_from_slice(row.bytes.trim_ascii_end()),
         }
         self.position = position.to_be_bytes();
@@ -175,6 +217,14 @@ impl RecordReader for JsonReader {
 
     fn position(&self) -> (&Path, u64) {
         (&self.path, u64::from_be_bytes(self.position))
+    }
+
+    fn place(&self) -> Option<String> {
+        Some(self.rows.place(self.position().1))
+    }
+
+    fn metadata(&self, name: &str) -> Option<&[u8]> {
+        self.table.description.as_deref().filter(|_| name == TABLE_METADATA)
     }
 
     fn records_read(&self) -> u64 {
