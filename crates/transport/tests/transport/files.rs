@@ -33,5 +33,5 @@ fn a_missing_file_or_a_wrong_start_loses_the_output() {
     index[3 * 24 + 7] ^= 1;
     fs::write(&files.index, index).unwrap();
     assert_lost(0, "file.out:");
-    assert_lost(3, "do not follow");
+    assert_lost(3, "partition 3 does not start where the one before it ends");
 }
