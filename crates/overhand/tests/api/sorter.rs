@@ -261,11 +261,15 @@ fn a_feeder_that_fails_or_panics_fails_the_sorter() {
 fn long_records_stay_within_the_budget() {
     // Peak memory is the whole process's, so the test runs itself again, alone.
     if std::env::var_os("MEASURE_PEAK").is_none() {
-        let mut alone = std::process::Command::new(std::env::current_exe().unwrap());
+        let mut alone = std::process::Command::new("python3");
+        alone.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/peak-memory"));
+        alone.arg(std::env::current_exe().unwrap());
         alone.args(["--exact", "sorter::long_records_stay_within_the_budget"]);
         let output = alone.env("MEASURE_PEAK", "1").output().unwrap();
         let report = String::from_utf8_lossy(&output.stdout);
-        return assert!(report.contains(" 1 passed"), "{report}");
+        assert!(report.contains(" 1 passed"), "{report}");
+        let peak: u32 = report.lines().last().unwrap().parse().unwrap();
+        return assert!(peak <= (32 << 10) * 11 / 10 + (16 << 10), "{peak} KiB");
     }
     let mut sorter = Sorter::<u32, Vec<u8>>::builder().budget(&Budget::new(32 << 20)).build();
     for key in (0..16_000).rev() {
@@ -278,7 +282,4 @@ fn long_records_stay_within_the_budget() {
         count += 1;
     }
     assert_eq!(count, 16_000);
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let peak = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
-    assert!(peak.parse::<u32>().unwrap() <= (32 << 10) * 11 / 10 + (16 << 10), "{peak} KiB");
 }

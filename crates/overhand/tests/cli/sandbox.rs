@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_overhand");
+pub const PEAK_MEMORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/peak-memory");
 
 pub fn vectors() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/vectors")

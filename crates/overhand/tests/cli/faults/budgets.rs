@@ -1,6 +1,7 @@
 //! Memory and open files. `bench/budgets` tries larger inputs on the release build.
 
 use super::*;
+use crate::sandbox::PEAK_MEMORY;
 
 pub(super) const NATIVE: &str = "-inputformat KeyValueTextInputFormat";
 pub(super) const CAT: &str = "-mapper cat -reducer cat";
@@ -8,11 +9,9 @@ pub(super) const CAT: &str = "-mapper cat -reducer cat";
 /// Runs a job with a budget of 32 MiB, which it must keep.
 #[track_caller]
 pub(super) fn within_budget(sandbox: &Sandbox, options: &str) -> Ran {
-    // A child's peak starts from its parent's, so that parent must be a small one.
-    let measure = "exec python3 -c 'import resource, subprocess, sys; code = subprocess.call(sys.argv[1:]); \
-                   print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(code)'";
+    let measure = format!("exec python3 '{PEAK_MEMORY}'");
     let ran =
-        Ran::of(&mut sandbox.job_after(measure, &format!("-D overhand.memory=32m {options}")));
+        Ran::of(&mut sandbox.job_after(&measure, &format!("-D overhand.memory=32m {options}")));
     let kibibytes: u32 = ran.stdout.trim().parse().unwrap();
     assert!(kibibytes <= (32 << 10) * 11 / 10 + (16 << 10), "{kibibytes} KiB for {options}");
     ran

@@ -1,15 +1,13 @@
 //! Memory, long lines and open files.
 
 use super::*;
+use crate::sandbox::PEAK_MEMORY;
 
 /// Runs a sort with a budget of 32 MiB, which it must keep.
 #[track_caller]
 fn within_budget(sandbox: &Sandbox, arguments: &[&str]) {
-    // A child's peak starts from its parent's, so that parent must be a small one.
-    let measure = "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]); \
-                   print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)";
     let mut command = sandbox.command("python3");
-    command.args(["-c", measure, BINARY, "sort", "-S32M", "--parallel=64", "-T."]);
+    command.args([PEAK_MEMORY, BINARY, "sort", "-S32M", "--parallel=64", "-T."]);
     let kibibytes: u32 = Ran::of(command.args(arguments)).ok().stdout.trim().parse().unwrap();
     assert!(kibibytes <= (32 << 10) * 11 / 10 + (16 << 10), "{kibibytes} KiB for {arguments:?}");
 }
