@@ -62,7 +62,7 @@ class Commands:
 
     def test_sort_into_shards(self):
         query = "from events order by who, n"
-        for folder, option in [("counted", "--shards 3"), ("sized", "--shard-size 30K")]:
+        for folder, option in [("counted", "--shards 3"), ("sized", "--shard-size 20K")]:
             with self.subTest(option):
                 self.command(f"sort --by who{self.num} events -o {folder} {option}")
                 shards = [self.read([name], query) for name in self.shards(folder)]
@@ -79,7 +79,9 @@ class Commands:
 
     def test_dedup_of_whole_records(self):
         self.write("select day, note from events", "pairs")
-        self.check(f"dedup pairs{self.extension}", "select day, note from events group by all order by min(n)")
+        # In CSV, a record of nulls alone is an empty row, and is left out.
+        rows = "events where day is not null or note is not null" if self.num else "events"
+        self.check(f"dedup pairs{self.extension}", f"select day, note from {rows} group by all order by min(n)")
 
     def test_shuffle(self):
         self.command(f"shuffle --seed 7 events -o one{self.extension} --parallel 1")

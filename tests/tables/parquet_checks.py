@@ -198,10 +198,9 @@ class Memory(TableTest):
     """Each file has a row group that is much larger than the budget."""
 
     def assert_sorted_within_budget(self, mebibytes):
-        # A child's peak starts from its parent's size, so a small parent starts it.
-        measure = "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1:]); print(r.getrusage(-1)[2])"
+        measure = Path(__file__).parents[1] / "peak-memory"
         line = f"sort -q -S {mebibytes}M --by n:desc in.parquet -o out.parquet".split()
-        peak = int(subprocess.check_output([sys.executable, "-c", measure, os.environ["OVERHAND"], *line]))
+        peak = int(subprocess.check_output([sys.executable, measure, os.environ["OVERHAND"], *line]))
         self.assertLess(peak / 1024, mebibytes * 1.1 + 16)
         self.assertTrue(pq.read_table("out.parquet").equals(pq.read_table("in.parquet").sort_by([("n", "descending")])))
 

@@ -64,6 +64,6 @@ class Spark(TableTest):
     def test_old_lists_and_maps_become_json(self):
         table = self.write(f"select n, list, map, array(array(k)) as deep, array(n) as ns from ({THINGS})", "old", True)
         self.command("sort --by n old -o out.jsonl")
-        found = self.spark.read.json(Path("out.jsonl").absolute().as_uri(), schema=table.schema.simpleString().replace("map<bigint", "map<string"), mode="FAILFAST")
         expected = table.withColumn("map", table["map"].cast("map<string,array<struct<a:int>>>")).orderBy("n")
+        found = self.spark.read.json(Path("out.jsonl").absolute().as_uri(), schema=expected.schema, mode="FAILFAST")
         self.assert_rows(found.collect(), expected.collect())

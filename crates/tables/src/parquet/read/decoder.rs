@@ -26,6 +26,8 @@ pub trait Decoder: Send {
 pub struct ColumnInput {
     pub column: ColumnDescPtr,
     pub pages: Pages,
+    /// Whether every page has the encoding `DELTA_BINARY_PACKED`.
+    pub is_delta: bool,
     /// The depth of the null that each definition level means, but for the highest.
     pub null_depths: Vec<u8>,
     /// How many rows to decode, after any that are skipped.
@@ -45,6 +47,11 @@ impl ColumnInput {
         let is_decimal = matches!(Kind::of(self.column.self_type()), Kind::Decimal { .. });
         match self.column.physical_type() {
             Physical::BOOLEAN => self.typed::<BoolType>(|out, &it| cell::push_int(out, it.into())),
+            // DuckDB takes the differences in 64 bits, which the decoder for 32 refuses. Both widths
+            // share one layout, and their sums agree in the low bits.
+            Physical::INT32 if self.is_delta => {
+                self.typed::<Int64Type>(|out, &it| cell::push_int(out, (it as i32).into()))
+            }
             Physical::INT32 => self.typed::<Int32Type>(|out, &it| cell::push_int(out, it.into())),
             Physical::INT64 => self.typed::<Int64Type>(|out, &it| cell::push_int(out, it)),
             Physical::INT96 => self.typed::<Int96Type>(raw),

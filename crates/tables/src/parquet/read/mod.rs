@@ -18,6 +18,7 @@ use overhand_job::input::{Piece, ReadContext};
 use overhand_job::keys;
 use overhand_job::settings::format_size;
 use overhand_storage::{Error, Result};
+use parquet::basic::Encoding;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 
 pub use file::RangedFile;
@@ -51,6 +52,11 @@ pub fn planned_memory(footer: &ParquetMetaData, context: &ReadContext) -> usize 
 /// The most that a reader is given of a job's budget.
 pub fn page_memory_within(budget: usize) -> usize {
     (budget / 12).clamp(LEAST_MEMORY, MOST_MEMORY)
+}
+
+fn is_delta(chunk: &ColumnChunkMetaData) -> bool {
+    // `RLE` is the encoding of the levels.
+    chunk.encodings().filter(|&it| it != Encoding::RLE).eq([Encoding::DELTA_BINARY_PACKED])
 }
 
 pub struct RowReader {
@@ -217,6 +223,7 @@ impl RowReader {
             let input = ColumnInput {
                 column: chunk.column_descr_ptr(),
                 pages: Pages::new(self.file.clone(), chunk, group_rows, read_len, &self.memory)?,
+                is_delta: is_delta(chunk),
                 null_depths: source.null_depths.clone(),
                 rows: slice.rows.len(),
                 batch: batch_len / 8,

@@ -49,7 +49,10 @@ impl<W: Write + Send> FileWriter<W> {
     /// Writes the footer, and flushes the stream.
     pub fn finish(mut self) -> Result<W> {
         let footer = self.schema.footer(self.row_groups);
-        ParquetMetaDataWriter::new(&mut self.out, &footer).finish()?;
+        let mut bytes = Vec::new();
+        ParquetMetaDataWriter::new(&mut bytes, &footer).finish()?;
+        declare_type_order(&mut bytes, self.schema.leaves.num_columns());
+        self.out.write_all(&bytes)?;
         self.out.flush()?;
         self.out.into_inner()
     }
@@ -85,5 +88,17 @@ impl<W: Write + Send> FileWriter<W> {
             .set_total_uncompressed_size(uncompressed)
             .set_statistics(chunk.statistics)
             .build()
+    }
+}
+
+/// The parquet crate declares a newer column order for floats, for which pyarrow ignores their
+/// statistics. Bounds without NaN hold in the older, type-defined order too.
+fn declare_type_order(footer: &mut [u8], columns: usize) {
+    // The orders are the footer's last field. A stop byte, the length and the magic bytes follow.
+    let end = footer.len() - 9;
+    for order in footer[end - 3 * columns..end].as_chunks_mut().0 {
+        // In Thrift's compact form: the union's member, and two stop bytes.
+        assert!(matches!(order, [0x1c | 0x2c | 0x3c, 0, 0]), "a footer ends in its column orders");
+        order[0] = 0x1c;
     }
 }
