@@ -62,13 +62,13 @@ pub fn build_and_run(settings: &Settings, build: Build, control: &Control) -> Re
 pub fn with_disk<T>(
     settings: &Settings,
     control: &Control,
-    work: impl FnOnce(&Disk) -> Result<T>,
+    work: impl FnOnce(&Settings, &Disk) -> Result<T>,
 ) -> Result<T> {
     match settings.or_default(&keys::EXECUTOR) {
         #[cfg(feature = "cluster")]
-        ExecutorKind::Yarn => {
-            yarn::Yarn::connect(settings, control, |_, _, control| work(&control.disk))
-        }
-        _ => work(&control.disk.with_settings(settings.iter(), &control.cancel)),
+        ExecutorKind::Yarn => yarn::Yarn::connect(settings, control, |_, settings, control| {
+            work(settings, &control.disk)
+        }),
+        _ => work(settings, &control.disk.with_settings(settings.iter(), &control.cancel)),
     }
 }

@@ -190,18 +190,18 @@ class Yarn(unittest.TestCase):
             self.assertEqual(result.returncode, 0, result.stderr)
         hadoop("fs", "-get", self.name, self.hold / "copy")
         self.assertEqual(files_in(self.hold / "copy"), files_in(self.hold / "local"))
+        self.assertNotIn(f".{self.name}", hadoop("fs", "-ls", "."))
 
     def test_a_pipeline_gives_the_local_bytes(self):
         subprocess.run(["strip", "-o", "shop_totals", OVERHAND.with_name("examples") / "shop_totals"], check=True)
         self.assert_same_on_yarn(
             lambda output, settings: ["./shop_totals", "sales.csv", output, *settings], ["overhand.executor=yarn"]
         )
-        self.assertNotIn(".overhand", hadoop("fs", "-ls", "."))
 
     def test_a_table_command_gives_the_local_bytes(self):
-        sort = [OVERHAND, "sort", "--by", "shop", "--shards", "1", "sales.csv"]
+        dedup = [OVERHAND, "dedup", "--by", "shop", "--shards", "1", "sales.csv"]
         on_yarn = define({"overhand.executor": "yarn", "overhand.yarn.binary": "stripped"})
-        self.assert_same_on_yarn(lambda output, settings: [*sort, "-o", output, *settings], on_yarn)
+        self.assert_same_on_yarn(lambda output, settings: [*dedup, "-o", output, *settings], on_yarn)
 
     def test_a_default_job_stays_within_containers_of_1_gib(self):
         # Each script lingers, so that the NodeManager measures its task with the buffers in use.

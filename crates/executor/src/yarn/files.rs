@@ -22,6 +22,10 @@ impl ClusterFiles {
         let handle = self.wire.call(request, uri(path)?, ReplyReader::number)?;
         Ok(Box::new(Stream { wire: self.wire.clone(), handle }))
     }
+
+    fn remove(&self, folder: &Path, is_recursive: bool) -> io::Result<()> {
+        self.wire.call(Request::Remove, (uri(folder)?, u64::from(is_recursive)), |_| Ok(()))
+    }
 }
 
 impl Store for ClusterFiles {
@@ -67,7 +71,15 @@ impl FileSystem for ClusterFiles {
         if is_remote(path) { Ok(()) } else { OsFileSystem.create_dir_all(path) }
     }
 
-    // The methods below serve scratch files. On the cluster, only Hadoop's committer moves and removes.
+    fn remove_dir(&self, path: &Path) -> io::Result<()> {
+        if is_remote(path) { self.remove(path, false) } else { OsFileSystem.remove_dir(path) }
+    }
+
+    fn remove_dir_all(&self, path: &Path) -> io::Result<()> {
+        if is_remote(path) { self.remove(path, true) } else { OsFileSystem.remove_dir_all(path) }
+    }
+
+    // The methods below serve scratch files. On the cluster, only Hadoop's committer moves files.
 
     fn create_private_dir(&self, path: &Path) -> io::Result<()> {
         OsFileSystem.create_private_dir(local(path)?)
@@ -87,14 +99,6 @@ impl FileSystem for ClusterFiles {
 
     fn link(&self, from: &Path, to: &Path) -> io::Result<()> {
         OsFileSystem.link(local(from)?, local(to)?)
-    }
-
-    fn remove_dir(&self, path: &Path) -> io::Result<()> {
-        OsFileSystem.remove_dir(local(path)?)
-    }
-
-    fn remove_dir_all(&self, path: &Path) -> io::Result<()> {
-        OsFileSystem.remove_dir_all(local(path)?)
     }
 }
 

@@ -35,6 +35,7 @@ pub enum Request {
     Merged,
     Done,
     Failed,
+    Remove,
 }
 
 /// The connection to the shim. Threads take turns, one request and its reply at a time.

@@ -174,6 +174,25 @@ fn a_resume_skips_finished_steps_unless_their_files_have_changed() {
 }
 
 #[test]
+fn a_resume_replaces_an_earlier_output_of_its_own_but_not_one_that_was_edited() {
+    let folder = Folder::new();
+    let run = |text: &str| {
+        let lines = || Dataset::lines(folder.write("in", text));
+        let checked = lines().process(|line, out| out.emit(line.parse::<u8>()?));
+        let first = lines().write_lines(folder.path("first"));
+        first.and(checked.write_lines(folder.path("second"))).resume(true).run()
+    };
+    run("one").unwrap_err();
+    folder.write("first/notes", "mine");
+    assert!(run("two").unwrap_err().to_string().contains("already exists"));
+    std::fs::remove_file(folder.path("first/notes")).unwrap();
+    std::fs::remove_dir_all(folder.path("first")).unwrap();
+    run("three").unwrap_err();
+    run("4").unwrap();
+    assert_eq!(folder.read("first/part-m-00000"), "4\n");
+}
+
+#[test]
 fn a_job_takes_its_memory_from_a_shared_budget_and_gives_it_back() {
     let budget = Budget::new(96 << 20);
     let mut sorter = Sorter::<u8, ()>::builder().budget(&budget).build();

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use overhand_job::input::locate;
+use overhand_job::input::{anchor, locate};
 use overhand_job::output::PartWriter;
 use overhand_job::{Counters, Job, Output, Settings, Staging, Stored, keys};
 use overhand_report::{StepLog, recording_steps};
@@ -105,17 +105,23 @@ impl Driver {
         self.options.store_recipe(&mut self.settings.clone())?;
         // A resumed run may find outputs that it has finished, but not the last.
         let unwritten = if is_resumable(&self.settings) { self.outputs.len() - 1 } else { 0 };
-        overhand_executor::with_disk(&self.settings, &self.options.control, |disk| {
-            for (number, output) in self.outputs.iter().enumerate() {
-                if self.outputs[..number].contains(output)
-                    || number >= unwritten && disk.exists(output)?
-                {
-                    return Err(Staging::output_exists(output));
+        let first = overhand_executor::with_disk(
+            &self.settings,
+            &self.options.control,
+            |settings, disk| {
+                let outputs = self.outputs.iter().map(|output| on_cluster(output, settings, disk));
+                let mut outputs = outputs.collect::<Result<Vec<_>>>()?;
+                for (number, output) in outputs.iter().enumerate() {
+                    if outputs[..number].contains(output)
+                        || number >= unwritten && disk.exists(output)?
+                    {
+                        return Err(Staging::output_exists(output));
+                    }
                 }
-            }
-            Ok(())
-        })?;
-        let folder = WorkFolder::create(&self.outputs[0], &self.settings, &self.disk)?;
+                Ok(outputs.swap_remove(0))
+            },
+        )?;
+        let folder = WorkFolder::create(&first, &self.settings, &self.disk)?;
         Ok(self.folder.insert(folder).clone())
     }
 
@@ -174,17 +180,18 @@ impl Driver {
         let (disk, output) = (&self.disk, &job.output.folder);
         let path = folder.path().join(format!("step-{}.json", self.history.len() + 1));
         let fingerprint = overhand_job::fingerprint(job, disk)?;
-        if let Ok(Some(receipt)) = Receipt::load(disk, &path)
-            && receipt.fingerprint == fingerprint
-            && list_output(disk, output).is_ok_and(|files| files == receipt.output)
-        {
+        let receipt = Receipt::load(disk, &path).ok().flatten();
+        let receipt =
+            receipt.filter(|it| list_output(disk, output).is_ok_and(|files| files == it.output));
+        let is_own_output = receipt.is_some() || role == Role::Intermediate;
+        if let Some(receipt) = receipt.filter(|it| it.fingerprint == fingerprint) {
             self.log.add_reused(receipt.summary);
             return Ok(receipt.counters);
         }
-        remove_if_present(disk, &path, Disk::remove_file)?;
-        if role == Role::Intermediate {
+        if is_own_output {
             remove_if_present(disk, output, Disk::remove_dir_all)?;
         }
+        remove_if_present(disk, &path, Disk::remove_file)?;
         let counters = self.execute(job)?;
         let receipt = Receipt {
             fingerprint,
@@ -196,6 +203,16 @@ impl Driver {
         disk.write(&path, &receipt.encode())?;
         Ok(receipt.counters)
     }
+}
+
+/// The URI that `path` means if plain paths are a cluster's. Only the cluster's `settings` say where.
+fn on_cluster(path: &Path, settings: &Settings, disk: &Disk) -> Result<PathBuf> {
+    if !overhand_executor::placement(settings).has_cluster_file_system {
+        return Ok(path.to_owned());
+    }
+    let home = settings.value(&keys::WORKING_DIR).unwrap_or_default();
+    let (base, rest) = anchor(path.as_os_str(), &home, disk)?;
+    Ok(base.join(rest))
 }
 
 fn remove_if_present(
@@ -211,7 +228,7 @@ impl Runner for Driver {
         let folder = self.work_folder()?;
         let inputs = step.take_inputs(self)?;
         let path = folder.path().join(format!("step-{}", self.history.len() + 1));
-        let destination = Destination::new(path.clone(), |_| intermediate_format());
+        let destination = Destination::new(folder.for_job(&path), |_| intermediate_format());
         self.run_step(&step, &inputs, destination, Role::Intermediate)?;
         Ok(folder.hold(path))
     }
@@ -224,7 +241,7 @@ impl Runner for Driver {
         self.stored_iterators += 1;
         let path = folder.path().join(format!("items-{}", self.stored_iterators));
         let (format, cancel) = (intermediate_format(), &self.options.control.cancel);
-        overhand_executor::with_disk(&self.settings, &self.options.control, |disk| {
+        overhand_executor::with_disk(&self.settings, &self.options.control, |_, disk| {
             remove_if_present(disk, &path, Disk::remove_dir_all)?;
             disk.create_dir_all(&path)?;
             let mut part = PartWriter::new(&format, disk, &path.join("part"), false);

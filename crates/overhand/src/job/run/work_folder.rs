@@ -3,6 +3,7 @@
 //! On one machine it is scratch. For a cluster, whose workers must reach it, and for a resume, it is
 //! `.NAME.steps.overhand` beside the first output.
 
+use std::ffi::OsString;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -47,8 +48,8 @@ impl WorkFolder {
             let scratch = Scratch::new(disk.clone(), parents);
             return Ok(new(scratch.create_dir("steps")?, Place::Scratch(scratch)));
         }
-        let root = Self::beside(output, settings)?;
-        let can_lock = !placement.has_cluster_file_system && !uri::is_remote(&root);
+        let root = uri::hidden_sibling(&uri::absolute(output)?.with_added_extension("steps"));
+        let can_lock = !uri::is_remote(&root);
         let lock = can_lock.then(|| lock(&root, output, disk)).transpose()?;
         if can_lock {
             // With the lock held, the folder of any other run is a dead run's.
@@ -61,21 +62,24 @@ impl WorkFolder {
         Ok(new(root.join(name), Place::BesideOutput { root, settings: settings.clone(), lock }))
     }
 
-    fn beside(output: &Path, settings: &Settings) -> Result<PathBuf> {
-        let is_ours = !overhand_executor::placement(settings).has_cluster_file_system;
-        let output =
-            if is_ours { uri::absolute(output)? } else { output.components().as_path().to_owned() };
-        Ok(uri::hidden_sibling(&output.with_added_extension("steps")))
-    }
-
     pub fn path(&self) -> &Path {
         &self.path
     }
 
+    /// Spells `path`, which is in this folder, so that no job takes a local one for a cluster's.
+    pub fn for_job(&self, path: &Path) -> PathBuf {
+        let Place::BesideOutput { settings, .. } = &self.place else { return path.to_owned() };
+        let needs_scheme =
+            overhand_executor::placement(settings).has_cluster_file_system && !uri::is_remote(path);
+        OsString::from_iter([if needs_scheme { "file:" } else { "" }.as_ref(), path.as_os_str()])
+            .into()
+    }
+
     /// The records in `path`, which are removed once no copy of the result is left.
     pub fn hold(self: &Arc<Self>, path: PathBuf) -> InputFiles {
-        let mut files =
-            InputFiles::new(vec![escape_glob(&path)], |_| Arc::new(SequenceInput::Typed));
+        let mut files = InputFiles::new(vec![escape_glob(&self.for_job(&path))], |_| {
+            Arc::new(SequenceInput::Typed)
+        });
         files.hold = Some(Arc::new(Hold { folder: self.clone(), path }));
         files
     }
@@ -115,7 +119,7 @@ impl Drop for WorkFolder {
         let Place::BesideOutput { root, settings, lock } = &self.place else { return };
         if !self.is_kept.load(Relaxed) {
             // A new `Control`, since the run's own may have been cancelled.
-            let _ = overhand_executor::with_disk(settings, &Control::default(), |disk| {
+            let _ = overhand_executor::with_disk(settings, &Control::default(), |_, disk| {
                 disk.remove_dir_all(&self.path)?;
                 disk.remove_dir(root)
             });

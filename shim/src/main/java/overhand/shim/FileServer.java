@@ -58,6 +58,10 @@ final class FileServer {
       case CREATE:
         wire.reply(() -> home(name).create(new Path(name), false), this::writeHandle);
         break;
+      case REMOVE:
+        boolean recursive = wire.readNumber() != 0;
+        wire.reply(() -> home(name).delete(new Path(name), recursive), existed -> { });
+        break;
       default:
         throw new IOException("unexpected request " + request);
     }

@@ -43,4 +43,7 @@ enum Request {
   DONE,
   /** Message. */
   FAILED,
+
+  /** Path of a folder, whether it may hold anything &rarr; nothing. */
+  REMOVE,
 }
