@@ -74,13 +74,27 @@ pub fn named_files(command: &str, shared: &Shared, is_map: bool) -> Vec<(String,
     let our_path = std::env::var_os("PATH");
     let paths = [our_path.as_deref(), shared.of_user[usize::from(is_map)].get("PATH")];
     let words = command::split(command);
-    let mut files = Vec::new();
-    for name in command::possible_paths(&words).chain(command::unlikely_paths(&words)) {
+    let names = || command::possible_paths(&words).chain(command::unlikely_paths(&words));
+    let local = |name: &str| {
         let at_home =
             name.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        let local = at_home.or_else(|| shared.shipment.source_of(name.as_ref()));
-        let local = local.filter(|path| path.is_file() || is_python_package(path));
-        files.extend(local.map(|path| (name.trim_start_matches("./").to_owned(), path)));
+        at_home.or_else(|| shared.shipment.source_of(name.as_ref()))
+    };
+    // A command may change to a folder that it names, or find its module on a search path.
+    let searched = ["PYTHONPATH", "PERL5LIB", "RUBYLIB", "NODE_PATH", "AWKPATH"].into_iter();
+    let searched =
+        searched.filter_map(|name| shared.of_user[usize::from(is_map)].get(name)?.to_str());
+    let folders = names().chain(searched.flat_map(|list| list.split(':')));
+    let folders: Vec<_> = folders.filter_map(local).filter(|path| path.is_dir()).collect();
+    let is_code = |path: &PathBuf| path.is_file() || is_python_package(path);
+    let mut files = Vec::new();
+    for name in names() {
+        let own = local(name).filter(is_code);
+        files.extend(own.map(|path| (name.trim_start_matches("./").to_owned(), path)));
+        let module = format!("{}.py", name.replace('.', "/"));
+        let within = folders.iter().flat_map(|folder| [folder.join(name), folder.join(&module)]);
+        let within = within.filter(|path| !name.starts_with('/') && is_code(path));
+        files.extend(within.map(|path| (path.display().to_string(), path)));
         let installed = paths.iter().filter_map(|&folders| program::search(name, folders?));
         files.extend(installed.map(|path| (path.display().to_string(), path)));
     }

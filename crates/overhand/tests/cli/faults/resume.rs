@@ -161,6 +161,18 @@ fn what_a_script_may_import_counts_as_part_of_it() {
         ("'python3 -B m.py'", "m.py", print("common"), "common.py"),
         ("'python3 -B job/m.py'", "job/m.py", print("pkg.inner"), "job/pkg/inner.py"),
         ("m", "m", format!("#!/usr/bin/env -S python3 -B\n{}", print("lib")), "lib/__init__.py"),
+        (
+            "\"sh -c 'cd $HOME/job && python3 -B m.py'\"",
+            "job/m.py",
+            print("common"),
+            "job/common.py",
+        ),
+        (
+            "'python3 -B -m m' -cmdenv PYTHONPATH=$HOME/job",
+            "job/m.py",
+            print("common"),
+            "job/common.py",
+        ),
         ("'sh m.sh'", "m.sh", ". \"$HOME/lib/a.sh\"; echo $VALUE".to_owned(), "lib/a.sh"),
     ] {
         let edit = |sandbox: &Sandbox| sandbox.write(imported, "VALUE='newer'\n");
