@@ -73,8 +73,10 @@ fn only_what_a_job_wrote_is_deleted_at_once() {
     job();
     sandbox.write("out/notes", "mine");
     assert_eq!(read(trashed(fs(&sandbox, "-rm -r out")).join("notes")), "mine");
-    for name in ["part-1.txt", "part-two.py", "part-00000-notes"] {
+    for name in ["part-1.txt", "part-two.py", "part-00000-notes", "part-00001"] {
         job();
+        // File times are coarser than the end of a job.
+        std::thread::sleep(Duration::from_millis(20));
         let moved_in = std::fs::File::create(sandbox.path("out").join(name)).unwrap();
         moved_in.set_modified(SystemTime::UNIX_EPOCH).unwrap();
         assert!(trashed(fs(&sandbox, "-rm -r out")).join(name).exists());

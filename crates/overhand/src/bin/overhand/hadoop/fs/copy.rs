@@ -1,6 +1,6 @@
 //! The verbs that copy and move.
 
-use std::io::{self, ErrorKind, Write, stdin};
+use std::io::{self, ErrorKind, Write};
 
 use anyhow::{Result, bail};
 
@@ -210,5 +210,6 @@ fn write(
 }
 
 fn copy_stdin(out: &mut dyn Write) -> io::Result<()> {
-    io::copy(&mut io::BufReader::with_capacity(1 << 20, stdin()), out).map(drop)
+    io::copy(&mut io::BufReader::with_capacity(1 << 20, crate::sort::stdio::stdin()?), out)
+        .map(drop)
 }

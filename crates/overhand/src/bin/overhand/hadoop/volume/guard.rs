@@ -1,6 +1,7 @@
 //! Which local files `hadoop fs` may destroy, and which it may not even move.
 
 use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
 use std::path::{self, Path, PathBuf};
 use std::{env, io};
 
@@ -45,15 +46,16 @@ pub fn is_job_output(entry: &Path) -> bool {
     })
 }
 
-/// A job writes its record after its part files.
+/// A job writes its record after its part files are in place. Moving a file in sets its change time.
 fn is_written_by_job(file: &Path, record: &Metadata) -> bool {
     let Ok(status) = file.symlink_metadata() else { return false };
     let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let changed = |status: &Metadata| (status.ctime(), status.ctime_nsec());
     status.is_file()
         && match &*name {
             Record::FILE_NAME => true,
             "_SUCCESS" => status.len() == 0,
-            _ => is_part_name(&name) && status.modified().ok() <= record.modified().ok(),
+            _ => is_part_name(&name) && changed(&status) <= changed(record),
         }
 }
 
