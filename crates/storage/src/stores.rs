@@ -161,10 +161,11 @@ fn holds_secret(uri: Uri) -> bool {
     const PARAMETERS: [&str; 5] = ["signature=", "sig=", "token=", "key=", "password="];
     let is_port = |text: &[u8]| text.ends_with(b"]") || text.iter().all(u8::is_ascii_digit);
     let has_password = uri.authority.rsplit_once_str(":").is_some_and(|(_, it)| !is_port(it));
-    let query = uri.path.split_once_str("?").filter(|_| uri.has_scheme("https"));
+    let is_web = uri.has_scheme("https") || uri.has_scheme("http");
+    let query = uri.path.split_once_str("?").filter(|_| is_web);
     let query = query.unwrap_or_default().1.to_ascii_lowercase();
     has_password
-        || uri.authority.contains(&b'@') && uri.has_scheme("https")
+        || uri.authority.contains(&b'@') && is_web
         || PARAMETERS.iter().any(|name| query.contains_str(name))
 }
 
@@ -180,6 +181,7 @@ mod tests {
             "s3a://id:hunter2@bucket/key",
             "s3a://id:hunter2/more@bucket/key",
             "https://hunter2@host/file",
+            "http://host/file?token=hunter2",
             "https://host/file?X-Amz-Signature=hunter2",
         ] {
             assert!(!refusal(uri).unwrap().contains("hunter2"));

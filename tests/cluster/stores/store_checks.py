@@ -78,10 +78,18 @@ class StoreChecks(Workspace):
         data = records(300_000)
         self.put("in/data", data)
         settings = ["-Doverhand.memory=64m", "-Dmapreduce.input.fileinputformat.split.maxsize=7000001"]
-        log = self.call("/usr/bin/time", "-f", "peak=%M", *self.job(*SORT, *settings, "-numReduceTasks", "1")).log
+        peak = self.call(ROOT / "tests/peak-memory", *self.job(*SORT, *settings, "-numReduceTasks", "1")).stdout
         self.assertTrue(self.output() == {"_SUCCESS": b"", "part-00000": sort(data)})
-        self.assertLess(int(log.rpartition("peak=")[2]) / 1024, 64 * 1.1 + 16)
+        self.assertLess(int(peak) / 1024, 64 * 1.1 + 16)
         self.assertEqual({name.split("/")[0] for name in self.files("")}, {"in", "out"})
+
+    def test_plain_sort_reads_checks_and_merges(self):
+        data = records(3000)
+        self.put("data", data)
+        self.overhand("sort", self.uri("data"), "-o", self.uri("sorted"))
+        self.overhand("sort", "-c", self.uri("sorted"))
+        self.overhand("sort", "-c", self.uri("data"), fails=True)
+        self.assertTrue(self.overhand("sort", "-m", self.uri("sorted"), self.uri("sorted")).stdout == sort(data * 2))
 
     def test_any_name_can_be_read_written_and_globbed(self):
         for name in ODD_NAMES:

@@ -8,6 +8,7 @@ use std::sync::Once;
 
 use anyhow::{Context, Result, anyhow};
 use overhand_formats::codec::{Content, DecoderMemory, FileDecoder, HEAD_LEN};
+use overhand_storage::{Disk, uri};
 use rustix::fs::{Access, AtFlags, CWD};
 
 use super::options::Options;
@@ -30,6 +31,13 @@ pub struct Input<'a> {
 
 /// Fails if `path` cannot be read. It is not opened, since that would cut off a named pipe's writer.
 pub fn metadata(path: &Path) -> Result<Metadata> {
+    if uri::is_remote(path) {
+        let disk = Disk::default();
+        disk.check_uri(path)?;
+        disk.status(path).with_context(|| cannot_read(path))?;
+        // Like a pipe, a stored object is read once and in order.
+        return Ok(Path::new("/dev/null").metadata()?);
+    }
     let found = match path.as_os_str() == STDIN {
         true => stdio::stdin().and_then(|file| file.metadata()),
         false => rustix::fs::accessat(CWD, path, Access::READ_OK, AtFlags::EACCESS)
@@ -47,8 +55,17 @@ pub fn open_file(path: &Path) -> io::Result<File> {
     if path.as_os_str() == STDIN { stdio::stdin() } else { File::open(path) }
 }
 
+/// Opens a file, standard input or an object in a store.
+pub fn open_stream(path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    Ok(if uri::is_remote(path) {
+        Box::new(Disk::default().open(path, 0)?)
+    } else {
+        Box::new(open_file(path)?)
+    })
+}
+
 pub fn cannot_read(path: &Path) -> String {
-    format!("cannot read {}", path.display())
+    format!("cannot read {}", overhand_streaming::visible(&path.to_string_lossy()))
 }
 
 pub fn line_limit(options: &Options) -> usize {
@@ -62,7 +79,7 @@ pub fn decoder_memory(options: &Options, count: usize) -> Option<usize> {
 
 impl<'a> Input<'a> {
     pub fn open(path: &'a Path, decoder_memory: Option<usize>) -> Result<Self> {
-        Self::new(path, open_file(path).with_context(|| cannot_read(path))?, decoder_memory)
+        Self::new(path, open_stream(path).with_context(|| cannot_read(path))?, decoder_memory)
     }
 
     /// The input whose stored bytes come from `source`.

@@ -94,7 +94,9 @@ fn open_file(path: &Path, inputs: &[Metadata]) -> Result<Target> {
         file.map(Target::InPlace).with_context(|| cannot_write(path))
     };
     // An empty file is often one that `mktemp` or its like has made, and still holds open.
-    if old.len() == 0 || old.nlink() != 1 {
+    // Only root could give a replacement to the owner of another user's file.
+    let user = rustix::process::geteuid();
+    if old.len() == 0 || old.nlink() != 1 || old.uid() != user.as_raw() && !user.is_root() {
         return in_place();
     }
     match replacement() {

@@ -176,7 +176,7 @@ impl<'a> Merger<'a> {
         let SortedFile { path, metadata, .. } = file;
         let failed = || input::cannot_read(path);
         let source: Box<dyn io::Read + Send> = match stays_open {
-            true => Box::new(input::open_file(path).with_context(failed)?),
+            true => input::open_stream(path).with_context(failed)?,
             false => Box::new(ReopenedFile::new(path, metadata)),
         };
         if file.is_given() {
