@@ -66,7 +66,7 @@ mod sorter;
 mod value;
 
 pub use cancel::Cancel;
-pub use dataset::{Collector, Dataset, Items, ReadFormat, Round, WriteFormat};
+pub use dataset::{Collector, Dataset, Items, ReadFormat, Round, SideValues, WriteFormat};
 pub use decoded::Values;
 pub use error::{Error, ErrorKind, TaskError, TaskResult};
 pub use job::{

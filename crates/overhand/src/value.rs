@@ -18,6 +18,9 @@ use crate::shape::{self, Shape};
 /// The encoding is compact and does not describe itself. A type that needs it to fails the job
 /// with a message: one with serde's `untagged`, `tag`, `flatten` or `skip_serializing_if`. Wrap
 /// such a type in [`Json`](crate::Json).
+///
+/// A value is serialised and read back in every shuffle, so `Deserialize` must undo `Serialize`. A
+/// field with `skip` is lost, and a `deserialize_with` alone is applied again.
 pub trait Value: Sized + Send + Sync + 'static {
     /// What Hadoop would call the value.
     #[doc(hidden)]

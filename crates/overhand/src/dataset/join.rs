@@ -52,12 +52,7 @@ impl<K: Key, L: Value> Dataset<(K, L)> {
     pub fn cogroup<R: Value, U: 'static>(
         self,
         right: Dataset<(K, R)>,
-        reduce: impl Fn(
-            &K,
-            &mut dyn Iterator<Item = L>,
-            &mut dyn Iterator<Item = R>,
-            &mut Collector<'_, U>,
-        ) -> TaskResult
+        reduce: impl Fn(&K, SideValues<'_, L>, SideValues<'_, R>, &mut Collector<'_, U>) -> TaskResult
         + Send
         + Sync
         + 'static,
@@ -77,7 +72,8 @@ impl<K: Key, L: Value> Dataset<(K, L)> {
             let mut rights = decoded(&mut right_failure, || {
                 reader.next()?.map(|it| R::from_bytes(it, None)).transpose()
             });
-            let outcome = reduce(&key::read(key)?, &mut lefts, &mut rights, out);
+            let outcome =
+                reduce(&key::read(key)?, SideValues(&mut lefts), SideValues(&mut rights), out);
             drop((lefts, rights));
             left_failure
                 .into_result()
@@ -130,6 +126,20 @@ impl<K: Key, L: Value> Dataset<(K, L)> {
         })
     }
 }
+
+/// One side's values of a key in [`Dataset::cogroup`]. If one cannot be read, the iterator ends and
+/// the task fails.
+pub struct SideValues<'a, V>(&'a mut dyn Iterator<Item = V>);
+
+impl<V> Iterator for SideValues<'_, V> {
+    type Item = V;
+
+    fn next(&mut self) -> Option<V> {
+        self.0.next()
+    }
+}
+
+opaque_debug!(SideValues<'_, V>);
 
 fn emit_tagged<K: Key, V: Value>(
     key: K,

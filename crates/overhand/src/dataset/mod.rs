@@ -16,6 +16,7 @@ mod transform;
 
 pub use collector::Collector;
 pub use formats::{ReadFormat, WriteFormat};
+pub use join::SideValues;
 pub use node::Dataset;
 pub use repeat::Round;
 pub use sinks::Items;

@@ -18,7 +18,8 @@ impl Round {
         self.number
     }
 
-    /// What the steps of the last finished round counted. Before the first round, nothing.
+    /// What the steps of the last finished round counted. Before the first round, nothing. The first
+    /// round's steps include those that make the loop's inputs, so give its counters names of their own.
     pub fn counters(&self) -> &Counters {
         &self.counters
     }

@@ -113,7 +113,7 @@ impl<T: Serialize + DeserializeOwned + 'static> Dataset<T> {
     }
 }
 
-/// A pipeline that fails before any step runs.
+/// An output that fails before any of its steps runs.
 fn failing_pipeline(folder: PathBuf, error: Error) -> Pipeline {
     Dataset::<String>::planned_by(|_| Err(error)).write_lines(folder)
 }

@@ -16,7 +16,8 @@ use crate::{Error, Key, Value};
 /// A job that gives records of keys `K` and values `V`, and is ready to run.
 ///
 /// It prints nothing and handles no signals. A task that fails or panics is tried again, up to four
-/// times in all, so closures should have no effects but through their [`Emitter`].
+/// times in all, so closures should have no effects but through their
+/// [`Emitter`](crate::Emitter).
 #[must_use = "a job does nothing until it is run"]
 pub struct Job<K, V> {
     pub(super) untyped: Untyped,

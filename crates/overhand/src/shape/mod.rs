@@ -2,11 +2,12 @@
 //! store the shapes of their types, so that reading them as other types is refused.
 
 mod probe;
+mod walk;
 
 use std::fmt;
 
-pub(crate) use probe::of_serde_type;
 use serde::{Deserialize, Serialize};
+pub(crate) use walk::of_serde_type;
 
 /// Stored as JSON in a record file's header, so a variant's name and meaning must never change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,35 +1,72 @@
-//! Finds a serde type's shape from what its `Deserialize` asks for.
+//! A deserializer that notes what a type's `Deserialize` asks for.
 //!
 //! Each probe follows one path of fields into the type, notes what is asked for there, and gives up.
 //! Fields before the path get placeholder values.
 
 use std::any::type_name;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 
 use serde::de::value::Error;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
 
-use super::Shape;
-
 /// Types that contain one another could otherwise take exponential time.
-const MOST_PROBES: usize = 2000;
+pub(super) const MOST_PROBES: usize = 2000;
 const DEEPEST: usize = 64;
 
-pub(crate) fn of_serde_type<T: DeserializeOwned>() -> Shape {
-    let probe = |path: &[usize]| {
-        let found = Cell::new(None);
-        let _ = T::deserialize(Probe { path: Some(path), found: &found, depth: 0 });
-        found.get()
-    };
-    Walk { probe: &probe, path: Vec::new(), enclosing: Vec::new(), probes: 0 }.shape()
+/// Placeholders for a type that parses its text or bytes, such as a date, a URL, a UUID or JSON.
+const TEXTS: [&str; 9] = [
+    "1",
+    "2000-01-01",
+    "2000-01-01T00:00:00Z",
+    "2000-01-01T00:00:00",
+    "00:00:00",
+    "file:///",
+    "sixteen bytes...",
+    "{}",
+    "[]",
+];
+
+/// What `T` asks for at the end of `path`, if a probe can get there.
+pub(super) fn probe<T: DeserializeOwned>(path: &[usize]) -> Option<Found> {
+    let state = State::default();
+    loop {
+        let _ = T::deserialize(Probe { path: Some(path), state: &state, depth: 0 });
+        if state.found.get().is_some() || !state.try_next_text() {
+            return state.found.get();
+        }
+    }
+}
+
+/// What the attempts at one path share.
+#[derive(Default)]
+struct State {
+    found: Cell<Option<Found>>,
+    /// Which of [`TEXTS`] each type gets, by the type's name.
+    texts: RefCell<BTreeMap<&'static str, usize>>,
+    /// The type that was last given one, and so may have refused it.
+    last_asker: Cell<Option<&'static str>>,
+}
+
+impl State {
+    fn text_for<V>(&self) -> &'static str {
+        self.last_asker.set(Some(type_name::<V>()));
+        TEXTS[*self.texts.borrow_mut().entry(type_name::<V>()).or_default()]
+    }
+
+    fn try_next_text(&self) -> bool {
+        let mut texts = self.texts.borrow_mut();
+        let number = self.last_asker.take().and_then(|asker| texts.get_mut(asker));
+        number.filter(|number| **number + 1 < TEXTS.len()).map(|number| *number += 1).is_some()
+    }
 }
 
 /// What was asked for at the end of a path, and by which type.
 #[derive(Clone, Copy)]
-struct Found(Request, Option<&'static str>);
+pub(super) struct Found(pub Request, pub Option<&'static str>);
 
 #[derive(Clone, Copy)]
-enum Request {
+pub(super) enum Request {
     Scalar(&'static str),
     Option,
     Sequence,
@@ -38,51 +75,11 @@ enum Request {
     Enum(usize),
 }
 
-struct Walk<'a> {
-    probe: &'a dyn Fn(&[usize]) -> Option<Found>,
-    path: Vec<usize>,
-    /// The types along the path, by which a recursive one is noticed.
-    enclosing: Vec<Option<&'static str>>,
-    probes: usize,
-}
-
-impl Walk<'_> {
-    fn shape(&mut self) -> Shape {
-        self.probes += 1;
-        let found = (self.probes <= MOST_PROBES).then(|| (self.probe)(&self.path)).flatten();
-        let Some(Found(request, asker)) = found else { return Shape::Unknown };
-        if asker.is_some() && self.enclosing.contains(&asker) {
-            return Shape::Unknown;
-        }
-        self.enclosing.push(asker);
-        let shape = match request {
-            Request::Scalar(name) => Shape::scalar(name),
-            Request::Option => Shape::Option(Shape::fields(self.children(1)).into()),
-            Request::Sequence => Shape::List(Shape::fields(self.children(1)).into()),
-            Request::Map => Shape::List(Shape::fields(self.children(2)).into()),
-            Request::Fields(count) => Shape::fields(self.children(count)),
-            Request::Enum(count) => Shape::Enum(self.children(count)),
-        };
-        self.enclosing.pop();
-        shape
-    }
-
-    fn children(&mut self, count: usize) -> Vec<Shape> {
-        let child = |number| {
-            self.path.push(number);
-            let shape = self.shape();
-            self.path.pop();
-            shape
-        };
-        (0..count).map(child).collect()
-    }
-}
-
 #[derive(Clone, Copy)]
 struct Probe<'a> {
     /// The rest of the path, or `None` for a field that only needs a placeholder.
     path: Option<&'a [usize]>,
-    found: &'a Cell<Option<Found>>,
+    state: &'a State,
     depth: usize,
 }
 
@@ -95,7 +92,7 @@ impl Probe<'_> {
     fn enter(self, found: Found) -> Result<Option<usize>, Error> {
         match self.path {
             Some([]) => {
-                self.found.set(Some(found));
+                self.state.found.set(Some(found));
                 give_up()
             }
             _ if self.depth > DEEPEST => give_up(),
@@ -113,7 +110,7 @@ impl Probe<'_> {
         let value = visitor.visit_seq(Children { parent: self, next: 0, count: usize::MAX })?;
         if is_on_path {
             // Serde counts a field's aliases as fields, so the path may lead past the last one.
-            self.found.set(Some(Found(Request::Fields(0), None)));
+            self.state.found.set(Some(Found(Request::Fields(0), None)));
             return give_up();
         }
         Ok(value)
@@ -152,13 +149,27 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
         deserialize_f32 "f32" visit_f32 1.0;
         deserialize_f64 "f64" visit_f64 1.0;
         deserialize_char "char" visit_char '1';
-        deserialize_str "str" visit_str "1";
-        deserialize_string "str" visit_str "1";
-        deserialize_bytes "str" visit_bytes b"1";
-        deserialize_byte_buf "str" visit_bytes b"1";
     }
 
     serde::forward_to_deserialize_any!(identifier ignored_any);
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.enter(Found(Request::Scalar("str"), None))?;
+        visitor.visit_borrowed_str(self.state.text_for::<V>())
+    }
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_str(visitor)
+    }
+
+    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.enter(Found(Request::Scalar("str"), None))?;
+        visitor.visit_borrowed_bytes(self.state.text_for::<V>().as_bytes())
+    }
+
+    fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_bytes(visitor)
+    }
 
     fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
         give_up()

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use overhand::{Dataset, Key, Output, Value};
+use overhand::{Dataset, Json, Key, Output, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::Folder;
@@ -68,6 +68,21 @@ fn another_shape_is_refused() {
         "[(u8, f64)]",
     );
     assert_refused(reread::<u8, Tree<i16>>((1u8, Tree::Leaf(1u16))), "enum { u16 | (u32, [_]) }");
+}
+
+#[test]
+fn a_field_that_parses_its_text_does_not_hide_the_next() {
+    #[derive(Serialize)]
+    struct Date(String);
+    impl<'de> Deserialize<'de> for Date {
+        fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+            let date = Some(String::deserialize(from)?).filter(|text| text.len() == 10);
+            date.map(Self).ok_or_else(|| serde::de::Error::custom("not a date"))
+        }
+    }
+    let written = "written as (str, u64)";
+    assert_refused(reread::<u8, (Date, i64)>((1u8, (Date("2024-05-01".into()), 89u64))), written);
+    assert_refused(reread::<u8, (Json<Vec<u8>>, i64)>((1u8, (Json(vec![1u8]), 89u64))), written);
 }
 
 #[test]

@@ -145,6 +145,7 @@ fn parquet_from_pyarrow_is_read_by_name() {
     }
     #[derive(Debug, PartialEq, Serialize, Deserialize)]
     struct User {
+        #[serde(rename = "ID")]
         id: u8,
     }
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/tables/events.parquet");
@@ -164,10 +165,17 @@ fn a_type_that_a_table_cannot_hold_is_refused() {
     struct Tree {
         children: Vec<Tree>,
     }
-    let folder = Folder::new();
+    #[derive(Serialize, Deserialize)]
+    struct Place {
+        #[serde(alias = "zip")]
+        code: Option<u32>,
+    }
+    let (folder, places) = (Folder::new(), || Dataset::from_iter([Place { code: None }]));
     let (out, trees) = (folder.path("out"), || Dataset::from_iter([Tree { children: Vec::new() }]));
     for (pipeline, cause) in [
         (Dataset::from_iter([(1, 2)]).write_csv(&out), "a struct with named fields"),
+        (places().write_csv(&out), "`alias`"),
+        (places().write_parquet(&out), "`alias`"),
         (trees().write_csv(&out), "is a list, which CSV cannot hold"),
         (trees().write_parquet(&out), "or within itself"),
     ] {

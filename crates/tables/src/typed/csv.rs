@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::content::Content;
-use super::data_type::field_names;
+use super::data_type::column_names;
 use crate::csv::{Dialect, LineEnd};
 use crate::{CsvTable, names};
 
@@ -73,7 +73,7 @@ impl CsvRows {
 
     /// A column for each field of the struct `T`.
     pub fn of<T: DeserializeOwned>() -> Result<Self> {
-        let fields = field_names::<T>().map_err(Error::invalid)?;
+        let fields = column_names::<T>().map_err(Error::invalid)?;
         Ok(Self::new(fields.iter().map(|&name| name.to_owned()).collect(), b','))
     }
 

@@ -8,6 +8,8 @@ use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
 
 /// A type that contains itself is noticed by its depth.
 const DEEPEST: usize = 24;
+/// The step of a path that asks for a struct's last name by its number.
+const LAST_BY_NUMBER: &str = "\0";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum DataType {
@@ -31,7 +33,7 @@ pub enum DataType {
 impl DataType {
     /// The type of the struct `T`. An enum is the name of its variant.
     pub fn of<T: DeserializeOwned>() -> Result<Self, String> {
-        field_names::<T>()?;
+        column_names::<T>()?;
         Self::at::<T>(&[])
     }
 
@@ -47,17 +49,36 @@ impl DataType {
             Request::Option => Self::Optional(child("")?.into()),
             Request::List => Self::List(child("")?.into()),
             Request::Map => Self::Map(child("")?.into()),
+            Request::Struct(_) if has_alias::<T>(path) => {
+                return refused("a struct with an `alias`");
+            }
             Request::Struct(names @ [_, ..]) => {
                 let fields = names.iter().map(|&name| Ok((name.to_owned(), child(name)?)));
                 Self::Struct(fields.collect::<Result<_, String>>()?)
             }
-            Request::Struct([]) | Request::Other => {
+            Request::Struct([]) | Request::Ignored | Request::Other => {
                 return refused(
                     "not a number, text, bytes, a struct, or an Option, a Vec or a map with text keys of those",
                 );
             }
         })
     }
+}
+
+/// The names under which the struct `T` writes its fields.
+pub(super) fn column_names<T: DeserializeOwned>() -> Result<&'static [&'static str], String> {
+    if has_alias::<T>(&[]) {
+        return Err(format!(
+            "{} has a field with an `alias`, so its columns cannot be told",
+            type_name::<T>()
+        ));
+    }
+    field_names::<T>()
+}
+
+/// Serde lists aliases among a struct's names, so the last name's number is then no field's.
+fn has_alias<T: DeserializeOwned>(path: &[&'static str]) -> bool {
+    matches!(probe::<T>(&[path, &[LAST_BY_NUMBER]].concat()), Request::Ignored)
 }
 
 pub(super) fn field_names<T: DeserializeOwned>() -> Result<&'static [&'static str], String> {
@@ -83,6 +104,7 @@ enum Request {
     List,
     Map,
     Struct(&'static [&'static str]),
+    Ignored,
     Other,
 }
 
@@ -149,7 +171,11 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
         deserialize_byte_buf DataType::Bytes;
     }
 
-    serde::forward_to_deserialize_any!(i128 u128 unit unit_struct tuple tuple_struct identifier ignored_any);
+    serde::forward_to_deserialize_any!(i128 u128 unit unit_struct tuple tuple_struct identifier);
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Request> {
+        Err(Request::Ignored)
+    }
 
     fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Request> {
         Err(Request::Other)
@@ -181,7 +207,13 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Request> {
-        visitor.visit_map(MapDeserializer::new([self.step(Request::Struct(fields))?].into_iter()))
+        match self.step(Request::Struct(fields))? {
+            (LAST_BY_NUMBER, rest) => {
+                let last = fields.len().saturating_sub(1) as u64;
+                visitor.visit_map(MapDeserializer::new([(last, rest)].into_iter()))
+            }
+            entry => visitor.visit_map(MapDeserializer::new([entry].into_iter())),
+        }
     }
 
     fn deserialize_enum<V: Visitor<'de>>(

@@ -30,7 +30,7 @@ impl<T: DeserializeOwned> ParquetDecoder<T> {
 
     pub fn decode(&mut self, row: &[u8]) -> Result<T, String> {
         let mut values = Assembler::new(&self.schema, row, &mut self.buffers.cells);
-        let fields = Fields { values: &mut values, rest: &self.schema.fields };
+        let fields = Fields::new(&mut values, &self.schema.fields, &[]);
         T::deserialize(de::value::MapAccessDeserializer::new(fields)).map_err(|it| it.to_string())
     }
 }
@@ -76,7 +76,7 @@ impl<'de> de::Deserializer<'de> for Next<'_, '_> {
 
     serde::forward_to_deserialize_any! {
         bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char bytes byte_buf unit unit_struct
-        tuple tuple_struct map struct identifier
+        tuple tuple_struct map identifier
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -86,7 +86,9 @@ impl<'de> de::Deserializer<'de> for Next<'_, '_> {
         }
         let is_null = values.is_null(node);
         match &node.shape {
-            Shape::Struct(fields) if !is_null => visitor.visit_map(Fields { values, rest: fields }),
+            Shape::Struct(fields) if !is_null => {
+                visitor.visit_map(Fields::new(values, fields, &[]))
+            }
             Shape::List { repetition, item } if !is_null => {
                 let mut items = Items::new(values, node, *repetition, [item, item]);
                 let list = visitor.visit_seq(&mut items)?;
@@ -99,6 +101,20 @@ impl<'de> de::Deserializer<'de> for Next<'_, '_> {
                 values.skip_cells(node);
                 visitor.visit_unit().map_err(|_: Error| Error::custom("a null needs an Option"))
             }
+        }
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        wanted: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        match &self.node.shape {
+            Shape::Struct(fields) if !self.values.is_null(self.node) => {
+                visitor.visit_map(Fields::new(self.values, fields, wanted))
+            }
+            _ => self.deserialize_any(visitor),
         }
     }
 
@@ -163,7 +179,31 @@ impl<'de> de::Deserializer<'de> for Next<'_, '_> {
 /// The fields that a row or a struct has left.
 struct Fields<'a, 'r> {
     values: &'a mut Assembler<'r>,
+    all: &'a [Node],
     rest: &'a [Node],
+    /// The names that the type being read has.
+    wanted: &'static [&'static str],
+}
+
+impl<'a, 'r> Fields<'a, 'r> {
+    fn new(
+        values: &'a mut Assembler<'r>,
+        all: &'a [Node],
+        wanted: &'static [&'static str],
+    ) -> Self {
+        Self { values, all, rest: all, wanted }
+    }
+
+    /// `name`, or the wanted name that differs from it only in case and that no field has exactly.
+    fn spelled(&self, name: &'a str) -> &'a str {
+        let is_free = |wanted: &str| self.all.iter().all(|field| field.name != wanted);
+        let fits = |wanted: &&str| wanted.eq_ignore_ascii_case(name.trim()) && is_free(wanted);
+        if self.wanted.contains(&name) {
+            name
+        } else {
+            self.wanted.iter().copied().find(fits).unwrap_or(name)
+        }
+    }
 }
 
 impl<'de> de::MapAccess<'de> for Fields<'_, '_> {
@@ -173,7 +213,7 @@ impl<'de> de::MapAccess<'de> for Fields<'_, '_> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Error> {
-        let name = self.rest.first().map(|field| field.name.as_str());
+        let name = self.rest.first().map(|field| self.spelled(&field.name));
         name.map(|name| seed.deserialize(name.into_deserializer())).transpose()
     }
 
