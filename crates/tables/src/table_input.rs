@@ -77,7 +77,7 @@ impl TableInput {
         Self::new(InputKind::Parquet { page_memory: crate::parquet::page_memory_within(budget) })
     }
 
-    /// Gives rows as the format has them, for the decoders of [`crate::typed`], and not JSON.
+    /// Yields rows in the format's own encoding instead of JSON, for [`crate::typed`] to decode.
     pub fn with_own_rows(self) -> Self {
         Self { has_own_rows: true, ..self }
     }

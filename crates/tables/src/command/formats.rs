@@ -12,8 +12,10 @@ use crate::Format;
 use crate::job::PartRules;
 
 /// An output with one of these is meant to be in a format that we do not write.
-const FOREIGN_EXTENSIONS: &[&str] =
-    &["7z", "arrow", "avro", "feather", "ods", "orc", "sqlite", "tar", "xls", "xlsx", "zip"];
+const FOREIGN_EXTENSIONS: &[&str] = &[
+    "7z", "arrow", "avro", "br", "feather", "lz", "lzma", "lzo", "ods", "orc", "sqlite", "tar",
+    "xls", "xlsx", "zip",
+];
 
 /// The format of one input's `files`. A copy of a pipe has no name that could tell.
 pub(super) fn of_input(

@@ -16,7 +16,8 @@ use overhand_storage::{Disk, Error, Result};
 
 use crate::ReadOptions;
 use crate::job::{
-    COUNTER_GROUP, FormatFunctions, JobSpec, SKIPPED_COUNTER, SkipRules, Step, skipped_file,
+    COUNTER_GROUP, FormatFunctions, JobSpec, MATCHED_COUNTER, NULL_KEYS_COUNTER, SKIPPED_COUNTER,
+    SkipRules, Step, skipped_file,
 };
 use destination::{Destination, locate};
 pub use request::{Command, OutputRequest, Request, Shards, Summary, TableInput};
@@ -188,7 +189,24 @@ impl CommandRun<'_> {
         })
     }
 
+    /// Results that are by the rules, but more likely come from a wrong field or type.
+    fn warn_of_keys(&self, reading: &Counters) {
+        let count = |name| reading.get_user(COUNTER_GROUP, name).unwrap_or(0);
+        let text = match self.request.command {
+            Command::Dedup { .. } if count(NULL_KEYS_COUNTER) > 1 => format!(
+                "{} records have a missing or null key field, and nulls count as equal",
+                count(NULL_KEYS_COUNTER)
+            ),
+            Command::Join(_) if count(MATCHED_COUNTER) == 0 && reading.get(Counter::ReduceInputGroups) > 1 => {
+                "no key is on both sides; if one side has numbers and the other text, add :num or :text".to_owned()
+            }
+            _ => return,
+        };
+        self.control.warn("keys", &text);
+    }
+
     fn conclude(&self, reading: &Counters, writing: &Counters) -> Summary {
+        self.warn_of_keys(reading);
         let spec = &self.prepared().spec;
         let skipped = |input| {
             let name = SKIPPED_COUNTER[spec.tables.len() - 1 + input];

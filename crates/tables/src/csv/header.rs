@@ -176,7 +176,7 @@ impl Reading {
         (if self.width > 1 { self.rows_of_width(self.width) } else { 0 }, !self.rows.is_empty())
     }
 
-    /// The first row that has all the `named` fields, which are folded.
+    /// The index of the first row that has every name in `named`. The caller has case-folded the names.
     fn row_with(&self, named: &[String]) -> Option<usize> {
         let has_all = |&at: &usize| {
             let cells: Vec<_> = self.rows[at].cells.iter().map(|cell| names::fold(cell)).collect();

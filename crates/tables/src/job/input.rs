@@ -11,8 +11,8 @@ use overhand_job::{Input, Mapper, Settings, Task, keys};
 use overhand_shuffle::Sink;
 use overhand_storage::{Disk, Error, Result};
 
-use super::JobSpec;
 use super::skipped::BadRecord;
+use super::{COUNTER_GROUP, JobSpec, NULL_KEYS_COUNTER};
 use crate::{Rows, Table};
 
 /// A record that could be read.
@@ -156,6 +156,7 @@ struct TableMapper<M> {
 impl<M: RecordMapper> Mapper for TableMapper<M> {
     fn map(&self, task: &Task, input: &mut dyn RecordReader, out: &mut dyn Sink) -> Result<()> {
         let (mut state, mut number, mut skipped) = (self.mapper.begin(task)?, 0, 0);
+        let mut nulls = 0;
         while let Some((key, bytes)) = input.next()? {
             let (key, position, flags) = Trailer::split(key);
             if flags == Trailer::IS_BROKEN {
@@ -164,9 +165,11 @@ impl<M: RecordMapper> Mapper for TableMapper<M> {
                 if skipped > self.most_skipped {
                     return Err(bad.error(task, &*self.table, self.most_skipped));
                 }
+                warn_of_many_lines(task, bytes);
                 bad.emit(out)?;
             } else {
                 let has_null = flags == Trailer::HAS_NULL;
+                nulls += i64::from(has_null);
                 self.mapper.map(
                     &mut state,
                     Record { key, bytes, has_null, position, number },
@@ -175,6 +178,20 @@ impl<M: RecordMapper> Mapper for TableMapper<M> {
             }
             number += 1;
         }
+        if nulls > 0 {
+            task.count_user(COUNTER_GROUP, NULL_KEYS_COUNTER, nulls)?;
+        }
         Ok(())
+    }
+}
+
+#[cold]
+fn warn_of_many_lines(task: &Task, skipped: &[u8]) {
+    let lines = memchr::memchr_iter(b'\n', skipped).count();
+    if lines > 1 && skipped.contains(&b'"') {
+        let text = format!(
+            "a skipped record has {lines} lines; after a stray quote, those may be sound records"
+        );
+        task.control().warn("stray quote", &text);
     }
 }

@@ -89,6 +89,7 @@ impl Reducer for Matcher {
             self.joiner.join(left, right, &mut joined)?;
             out.emit(&[], &joined)
         };
+        let mut matched = 0;
         while groups.next_group()? {
             if self.skipped.take(task, groups)? {
                 continue;
@@ -96,7 +97,11 @@ impl Reducer for Matcher {
             let (mut has_left, mut has_right) = (false, false);
             while let Some((_, [record @ .., side])) = groups.next_value()? {
                 match (*side, self.kind) {
-                    (RIGHT, JoinKind::Anti) => break,
+                    (RIGHT, JoinKind::Anti) => {}
+                    (_, JoinKind::Anti) if has_right => {
+                        has_left = true;
+                        break;
+                    }
                     (RIGHT, _) => rights.push(record)?,
                     _ if has_right => rights.for_each(|right| emit(Some(record), Some(right)))?,
                     (_, JoinKind::Inner) => break,
@@ -110,9 +115,10 @@ impl Reducer for Matcher {
             if rights.has_spilled() {
                 task.count_user(super::COUNTER_GROUP, "Spilled join keys", 1)?;
             }
+            matched += i64::from(has_left && has_right);
             rights.clear();
         }
-        Ok(())
+        task.count_user(super::COUNTER_GROUP, super::MATCHED_COUNTER, matched)
     }
 
     fn is_stateless(&self) -> bool {

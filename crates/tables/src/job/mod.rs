@@ -30,6 +30,8 @@ pub(crate) use spec::{JobSpec, Step};
 
 /// The group of the counters that table jobs add.
 pub(crate) const COUNTER_GROUP: &str = "Tables";
+pub(crate) const NULL_KEYS_COUNTER: &str = "Records with a null key";
+pub(crate) const MATCHED_COUNTER: &str = "Matched join keys";
 
 /// What is done with a table of one format, before and after it is stored in a [`JobSpec`].
 pub(crate) struct FormatFunctions {

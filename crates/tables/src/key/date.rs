@@ -1,6 +1,6 @@
 //! Dates and times as keys. One without an offset is taken to be in UTC.
 
-use chrono::format::{Item, Parsed, StrftimeItems};
+use chrono::format::{Fixed, Item, Parsed, StrftimeItems};
 use chrono::{DateTime, NaiveDate, NaiveTime, Weekday};
 
 use super::Tag;
@@ -46,6 +46,12 @@ pub(super) enum DateFormat {
 impl DateFormat {
     pub fn custom(format: &str) -> Result<Self, String> {
         let items = StrftimeItems::new(format).parse_to_owned().ok();
+        if items.iter().flatten().any(|item| *item == Item::Fixed(Fixed::TimezoneName)) {
+            return Err(
+                "%Z cannot be read, as a zone's name does not tell its offset; %z reads +0100"
+                    .into(),
+            );
+        }
         items.filter(|_| format.contains('%')).map(Self::Custom).ok_or_else(|| {
             format!("{format:?} is not a date format; write it as for strftime, such as %d/%m/%Y")
         })

@@ -219,7 +219,7 @@ impl TextStream {
     }
 }
 
-/// Tells the task of each read, which is also how it is cancelled.
+/// A file that reports each read to the task's progress, and fails once the task is cancelled.
 struct MeteredFile {
     file: FileReader,
     context: ReadContext,

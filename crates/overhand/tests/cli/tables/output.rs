@@ -90,6 +90,25 @@ fn a_field_that_only_the_folders_have_is_warned_of() {
 }
 
 #[test]
+fn results_that_are_likely_mistakes_are_warned_of() {
+    let files = [
+        ("n.jsonl", "{\"k\":1}\n{\"k\":2}\n"),
+        ("s.jsonl", "{\"k\":\"1\"}\n{}\n{\"j\":1}\n"),
+        ("q.csv", "k,v\n1,\"a\n2,b\n3,\"c\"\n4,d\n"),
+    ];
+    let warning = |line: &str| run_on(&files, &format!("-q {line}")).ok().stderr;
+    assert!(warning("dedup --by k s.jsonl").contains("2 records have a missing or null key"));
+    assert!(warning("sort --by v q.csv --skip-bad 1 -o o.csv").contains("has 3 lines"));
+    for kind in ["", "--left", "--anti"] {
+        assert!(
+            warning(&format!("join {kind} --by k n.jsonl s.jsonl")).contains("no key is on both")
+        );
+        assert_eq!(warning(&format!("join {kind} --by k:num n.jsonl s.jsonl")), "");
+    }
+    run_on(&files, "dedup --by v:date=%Y%Z q.csv").fails_with("%z reads");
+}
+
+#[test]
 fn parquet_without_its_extension_asks_for_the_format() {
     run_on(&[("000000_0", "PAR1\x15\0\x15")], "shuffle 000000_0")
         .fails_with("give --format parquet");
