@@ -59,7 +59,7 @@ pub fn unknown(word: &str, previous: Option<(&Row, &str)>) -> Error {
     Error::invalid(format!("unknown option {}; {advice}", visible(word)))
 }
 
-/// The option that `name` is a typing slip for. A short name that differs at all is another word.
+/// The option that `name` is a typing slip for, or the start of. A short name that differs at all is another word.
 fn misspelt(name: &str) -> Option<&'static str> {
     let slips = match name.len() {
         ..4 => 0,
@@ -68,5 +68,9 @@ fn misspelt(name: &str) -> Option<&'static str> {
     };
     let distance = |row: &Row| strsim::osa_distance(name, &row.name.to_lowercase());
     let nearest = OPTIONS.iter().min_by_key(|row| distance(row))?;
-    (name.len() > 1 && distance(nearest) <= slips).then_some(nearest.name)
+    let completes = |row: &&Row| name.len() > 5 && row.name.to_lowercase().starts_with(name);
+    let mut completions = OPTIONS.iter().filter(completes);
+    let only_completion = completions.next().filter(|_| completions.next().is_none());
+    let slip = (name.len() > 1 && distance(nearest) <= slips).then_some(nearest);
+    slip.or(only_completion).map(|row| row.name)
 }
