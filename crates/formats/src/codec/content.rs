@@ -55,7 +55,7 @@ const SIGNATURES: &[Signature] = {
         codec(Hadoop(Bzip2),  &["bz2", "bzip2"],      b"BZh",                is_bzip2),
         codec(Hadoop(Zstd),   &["zst", "zstd"],       zstd_header::MAGIC,    always),
         codec(Xz,             &["xz"],                b"\xfd7zXZ\0",         always),
-        codec(Xz,             &[],                    b"\x5d\0\0",           is_lzma),
+        codec(Xz,             &[],                    b"",                   is_lzma),
         codec(Lz4Frame,       &["lz4"],               b"\x04\x22\x4d\x18",   always),
         codec(Lz4Frame,       &[],                    b"\x02\x21\x4c\x18",   always),
         codec(SnappyFrame,    &["sz"],                b"\xff\x06\0\0sNaPpY", always),
@@ -149,11 +149,16 @@ fn is_bzip2(head: &[u8]) -> bool {
     }
 }
 
-/// The `.lzma` format, which `xz` also reads: after the dictionary's size comes that of the
-/// content, or -1, and then a zero.
+/// The `.lzma` format, which `xz` also reads: a byte of properties, the dictionary's size, the
+/// content's size or -1, and then a zero.
 fn is_lzma(head: &[u8]) -> bool {
-    let has_size = |size: &[u8]| size == [0xff; 8] || size.ends_with(&[0; 3]);
-    head.len() > 14 && head[3..5] != [0, 0] && has_size(&head[5..13]) && head[13] == 0
+    let Some(&[properties, a, b, c, d, size @ .., 0, _]) = head.first_chunk::<15>() else {
+        return false;
+    };
+    let dictionary = u32::from_le_bytes([a, b, c, d]);
+    // Without the -1, only the usual properties tell it from other binary data.
+    let is_usual = [properties, a, b] == [0x5d, 0, 0] && size.ends_with(&[0; 3]);
+    properties < 225 && a == 0 && dictionary > 0 && (size == [0xff; 8] || is_usual)
 }
 
 /// zlib's header is two bytes that may be text (`x^`), so the head must also inflate.

@@ -23,6 +23,8 @@ const BUFFER_LEN: usize = 64 << 10;
 pub struct FileDecoder<R: Read> {
     codec: Option<FileCodec>,
     reader: Reader<R>,
+    /// The first plain bytes of a compressed stream, once they have been checked.
+    plain_head: Option<Cursor<Vec<u8>>>,
 }
 
 /// The head that was read to recognise the stream, and then the rest.
@@ -62,7 +64,7 @@ impl<R: Read> FileDecoder<R> {
                 Reader::Compressed(Decoder::new(codec, buffered(source), memory)?.into())
             }
         };
-        Ok(Self { codec, reader })
+        Ok(Self { codec, reader, plain_head: codec.is_none().then(Cursor::default) })
     }
 
     /// `None` for a stream that is not compressed.
@@ -83,7 +85,31 @@ impl<R: Read> FileDecoder<R> {
 
 impl<R: Read> Read for FileDecoder<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        match &mut self.reader {
+        let head = match &mut self.plain_head {
+            Some(head) => head,
+            unread => unread.insert(Cursor::new(read_plain_head(&mut self.reader)?)),
+        };
+        match head.read(out)? {
+            0 => self.reader.read(out),
+            len => Ok(len),
+        }
+    }
+}
+
+/// Refuses a stream that decodes to something other than text, such as a file that was packed twice.
+fn read_plain_head(decoder: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    fill_head(decoder, &mut head)?;
+    match Content::of(&head, Path::new("")) {
+        Content::Plain => Ok(head),
+        Content::Compressed(_) => Err(invalid("it is compressed twice; unpack it once first")),
+        Content::Unsupported(what) => Err(invalid(format!("it unpacks to {what}, not text"))),
+    }
+}
+
+impl<R: Read> Read for Reader<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        match self {
             Reader::Plain(source) => source.read(out),
             Reader::Compressed(decoder) => decoder.read(out),
             Reader::SnappyFrames(decoder) => decoder.read(out).map_err(|error| {
@@ -120,4 +146,39 @@ fn pass_skippable_frames(source: &mut impl Read, head: &mut Vec<u8>) -> io::Resu
     }
     let is_lz4 = Content::of(head, Path::new("")) == Content::Compressed(FileCodec::Lz4Frame);
     Ok(if is_lz4 { FileCodec::Lz4Frame } else { zstd })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    fn decode(bytes: &[u8]) -> io::Result<String> {
+        io::read_to_string(FileDecoder::open(bytes, "".as_ref(), DecoderMemory::up_to(64 << 20))?)
+    }
+
+    #[test]
+    fn what_unpacks_to_no_text_is_refused() {
+        let gzip = |bytes: &[u8]| {
+            let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+            encoder.write_all(bytes).and_then(|()| encoder.finish()).unwrap()
+        };
+        assert_eq!(decode(&gzip(b"PAR1 is text")).unwrap(), "PAR1 is text");
+        for (inner, cause) in
+            [(&gzip(b"a")[..], "compressed twice"), (b"PAR1\x15\0", "a Parquet file")]
+        {
+            assert!(decode(&gzip(inner)).unwrap_err().to_string().contains(cause));
+        }
+    }
+
+    #[test]
+    fn lzma_is_read_whatever_its_properties() {
+        let mut options = liblzma::stream::LzmaOptions::new_preset(0).unwrap();
+        let stream =
+            liblzma::stream::Stream::new_lzma_encoder(options.literal_context_bits(4)).unwrap();
+        let mut encoder = liblzma::write::XzEncoder::new_stream(Vec::new(), stream);
+        encoder.write_all(b"text").unwrap();
+        assert_eq!(decode(&encoder.finish().unwrap()).unwrap(), "text");
+    }
 }

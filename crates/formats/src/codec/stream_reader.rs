@@ -92,6 +92,8 @@ impl StreamReader {
             | (Hadoop(Codec::Bzip2), Some(b'B'))
             | (Hadoop(Codec::Zstd), Some(0x28 | 0x50..=0x5f))
             | (Xz, Some(0xfd | 0x5d)) => {}
+            // A `.lzma` file starts with its properties, and has only one stream.
+            (Xz, Some(..225)) if !after_stream => {}
             _ => return Err(self.codec.foreign_bytes(after_stream)),
         }
         if matches!(self.decompressor, Decompressor::Bzip2(_)) {

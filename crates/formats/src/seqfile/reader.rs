@@ -193,7 +193,7 @@ impl<R: Read + Seek> Reader<R> {
     }
 }
 
-/// The keys or the values of a block. Outside block mode it holds one key or value, and no lengths.
+/// One block's keys, or its values. Without block compression, a `Column` holds one key or value.
 #[derive(Default)]
 struct Column {
     lengths: Vec<u8>,
