@@ -1,6 +1,7 @@
 //! Keeps glibc's allocator from holding memory that the budget counts as free, and from using up
 //! the address space.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 static KEEPS_SETTINGS: AtomicBool = AtomicBool::new(false);
@@ -54,4 +55,52 @@ pub fn limit_arenas() {
 pub fn return_free_pages() {
     #[cfg(target_env = "gnu")]
     system::malloc_trim(0);
+}
+
+/// Also unmaps the program's code, of which start-up has made far more resident than tasks need.
+/// What runs again comes back from the page cache.
+pub fn return_free_pages_and_code() {
+    return_free_pages();
+    let mappings = std::fs::read_to_string("/proc/self/smaps").unwrap_or_default();
+    for range in unchanged_file_ranges(&mappings) {
+        #[expect(unsafe_code, reason = "a system call on pages that no Rust value owns")]
+        // SAFETY: the pages are a file's, and none has been or can be written, so the same bytes return.
+        unsafe {
+            libc::madvise(range.start as *mut libc::c_void, range.len(), libc::MADV_DONTNEED)
+        };
+    }
+}
+
+/// The read-only mappings of the program's own file, in `smaps`, that hold no changed page.
+fn unchanged_file_ranges(smaps: &str) -> Vec<Range<usize>> {
+    let Ok(program) = std::env::current_exe() else { return Vec::new() };
+    let range_of = |heading: &str| {
+        let (addresses, rest) = heading.split_once(' ')?;
+        let is_code = rest.starts_with("r-") && rest.ends_with(program.to_str()?);
+        let (start, end) = addresses.split_once('-').filter(|_| is_code)?;
+        Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
+    };
+    let (mut ranges, mut candidate) = (Vec::new(), None);
+    for line in smaps.lines() {
+        match line.split_once(':') {
+            // Relocation, or a debugger, leaves pages that differ from the file's.
+            Some(("Anonymous" | "Swap", size)) if size.trim() != "0 kB" => candidate = None,
+            Some(("VmFlags", _)) => ranges.extend(candidate.take()),
+            _ => candidate = range_of(line).or(candidate),
+        }
+    }
+    ranges
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn code_may_be_unmapped_but_not_data() {
+        static RELOCATED: &&str = &"text";
+        let ranges =
+            super::unchanged_file_ranges(&std::fs::read_to_string("/proc/self/smaps").unwrap());
+        let holds = |address: usize| ranges.iter().any(|range| range.contains(&address));
+        assert!(holds(super::return_free_pages as *const () as usize));
+        assert!(!holds(std::ptr::from_ref(RELOCATED) as usize));
+    }
 }

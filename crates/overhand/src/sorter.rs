@@ -144,7 +144,7 @@ impl<K: Key, V: Value> Sorter<K, V> {
 fn make_room(shuffle: &Shuffle, runs: &[Run]) -> overhand_shuffle::Result<()> {
     allocator::return_large_blocks();
     runs.iter().try_for_each(|run| run.move_to_disk(&shuffle.scratch))?;
-    allocator::return_free_pages();
+    allocator::return_free_pages_and_code();
     Ok(())
 }
 

@@ -87,7 +87,9 @@ fn resolve(input: &OsStr, base: &Path, disk: &Disk) -> Result<Vec<Found>> {
     };
     let problem = if is_pattern { "matches no file" } else { "does not exist" };
     let shown = if is_remote(&whole) { whole } else { pattern };
-    Err(Error::invalid(format!("the input {} {problem}", shown.display())))
+    let shown = shown.display().to_string();
+    let shown = if shown.trim() == shown { shown } else { format!("{shown:?}") };
+    Err(Error::invalid(format!("the input {shown} {problem}")))
 }
 
 /// Finds the files in the folders that inputs name.

@@ -135,7 +135,6 @@ pub struct BufferedRecords<'a> {
 
 impl BufferedRecords<'_> {
     #[inline]
-    #[expect(clippy::should_implement_trait, reason = "an iterator cannot lend")]
     pub fn next(&mut self) -> Result<Option<&[u8]>> {
         if let Some(spilled) = &mut self.spilled
             && spilled.has_more()?

@@ -112,7 +112,7 @@ impl Site<'_> {
         let limits = self.shares().final_merge(task.settings(), occupied, longest);
         let is_tight = limits.memory / 2 < longest && task.is_alone();
         if is_tight {
-            allocator::return_free_pages();
+            allocator::return_free_pages_and_code();
             // The last merge then holds one long record and not two, beside the reducer's copies.
             segments = merge_into_one(shuffle, segments, limits)?;
         }

@@ -19,6 +19,9 @@ use crate::{
     keys, total_order,
 };
 
+/// Beside a budget of up to this size, the program's own code is a large part of the memory bound.
+const SMALL_BUDGET: usize = 64 << 20;
+
 /// The budget, the scratch folders and the buffers that a job's attempts share in this process.
 /// It runs any attempt that it is given, on the caller's thread, and publishes nothing.
 pub struct Site<'a> {
@@ -38,7 +41,10 @@ impl<'a> Site<'a> {
         crate::allocator::return_large_blocks();
         crate::allocator::limit_arenas();
         // Listing many files leaves free pages in an arena that the tasks' threads do not use.
-        crate::allocator::return_free_pages();
+        match Shares::total(&plan.settings) <= SMALL_BUDGET {
+            true => crate::allocator::return_free_pages_and_code(),
+            false => crate::allocator::return_free_pages(),
+        }
         let shares = Shares::new(job, &plan, in_place, control);
         let control = &mut control.clone();
         control.disk = control.disk.with_buffers(shares.transfers);

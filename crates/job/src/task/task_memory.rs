@@ -108,7 +108,7 @@ impl Site<'_> {
             let is_alone = need > shares.slots * shares.whole_slot();
             if is_alone {
                 self.move_held_runs_to_disk()?;
-                allocator::return_free_pages();
+                allocator::return_free_pages_and_code();
             }
             let demanded = Demand::default();
             *task.memory() =

@@ -28,11 +28,13 @@ pub(crate) trait Runner {
 /// Something that is known only once earlier steps have run.
 pub(crate) type Deferred<T> = Box<dyn FnOnce(&mut dyn Runner) -> Result<T> + Send>;
 
+type BuildFormat = Arc<dyn Fn(&Settings) -> Arc<dyn InputFormat> + Send + Sync>;
+
 /// Some paths, and how to read them.
 #[derive(Clone)]
 pub(crate) struct InputFiles {
     pub paths: Vec<OsString>,
-    format: Arc<dyn Fn(&Settings) -> Arc<dyn InputFormat> + Send + Sync>,
+    format: BuildFormat,
     /// Keeps an earlier step's output from being removed.
     pub hold: Option<Arc<dyn Send + Sync>>,
 }
