@@ -13,6 +13,8 @@ mod local;
 mod map_files;
 mod map_runs;
 mod placement;
+#[cfg(feature = "cluster")]
+mod relay;
 mod rules;
 mod runner;
 mod running;

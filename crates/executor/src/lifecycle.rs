@@ -22,7 +22,7 @@ pub type Build<'a> = &'a dyn Fn(&Settings, &Disk) -> Result<Job>;
 /// Decides which task runs where. The methods are called once each, in the order given.
 pub(crate) trait Executor {
     const PLACEMENT: Placement;
-    /// Whether observers hear of each attempt. If not, the cluster keeps the tasks' history.
+    /// Whether observers hear of each attempt while it runs. If not, the cluster shows progress.
     const REPORTS_TASKS: bool = true;
 
     type Committer: JobCommitter;

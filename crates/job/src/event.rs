@@ -1,9 +1,10 @@
 //! What a job tells whoever watches it, and how that watcher can steer it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use overhand_shuffle::{Cancel, Disk, Error};
 
@@ -19,8 +20,14 @@ pub enum Event<'a> {
     },
     /// The plan's tasks are about to run, and each attempt will be reported.
     JobStarted(&'a Arc<Plan>),
-    /// Sent in place of `JobStarted` when a cluster runs the plan and reports no single attempt.
+    /// Sent in place of `JobStarted` when a cluster runs the plan, and shows its progress itself.
+    /// An attempt is then reported only once it has ended.
     JobHandedOver(&'a Arc<Plan>),
+    /// That cluster has taken the job under its own `id`. Each of its `maps` reads a range of splits.
+    JobSubmitted {
+        id: &'a str,
+        maps: &'a [Range<u32>],
+    },
     /// `progress` can be read from any thread for as long as the attempt runs.
     TaskStarted {
         attempt: Attempt,
@@ -30,7 +37,7 @@ pub enum Event<'a> {
         attempt: Attempt,
         phase: Phase,
     },
-    /// A spill or a merge has ended.
+    /// A spill or a merge has ended. A merge of neighbouring maps follows the end of the last.
     Shuffle {
         attempt: Attempt,
         step: &'a overhand_shuffle::Event,
@@ -39,7 +46,7 @@ pub enum Event<'a> {
         attempt: Attempt,
         text: &'a str,
     },
-    /// A child process of the attempt has done its work.
+    /// A child process of the attempt has ended, well or not.
     ScriptEnded {
         attempt: Attempt,
         run: &'a ScriptRun,
@@ -64,7 +71,8 @@ pub enum Event<'a> {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+/// In the order that a task passes them. A task that starts over goes back to its first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, serde::Serialize, serde::Deserialize)]
 pub enum Phase {
     Map,
     /// A map's last spill, and the merge of its spills.
@@ -88,11 +96,20 @@ pub struct ScriptRun {
     pub needed: Duration,
     /// The bytes that the script read and printed.
     pub bytes: u64,
+    /// The part of `waited` before the script first read. It is measured for a sample of runs.
+    pub start_up: Option<Duration>,
+    /// Whether the script ran with `PYTHONUNBUFFERED` set.
+    pub is_unbuffered: bool,
 }
 
 /// Hears events on the threads where they happen, so it should be quick.
 pub trait Observer: Send + Sync {
     fn observe(&self, event: Event);
+
+    /// Hears late of an event on another machine.
+    fn observe_at(&self, event: Event, _happened: Instant) {
+        self.observe(event);
+    }
 }
 
 impl<F: Fn(Event) + Send + Sync> Observer for F {
@@ -118,6 +135,10 @@ impl Control {
 
     pub fn report(&self, event: Event) {
         self.observers.iter().for_each(|observer| observer.observe(event));
+    }
+
+    pub fn report_at(&self, event: Event, happened: Instant) {
+        self.observers.iter().for_each(|observer| observer.observe_at(event, happened));
     }
 
     /// Reports a warning, unless there has been one of this kind.

@@ -31,8 +31,9 @@ pub struct Job {
     pub output: Output,
     /// Shows a key in the report, where the key's type alone does not say how to.
     pub key_text: Option<KeyText>,
-    /// Text that the job's record must not hold, such as a script's arguments.
-    pub private: Vec<String>,
+    /// Values that may be secrets, such as a script's arguments, each after the name that it is given
+    /// under, which may be empty. The job's record hides those that are.
+    pub private: Vec<(String, String)>,
     /// What must be unchanged, beside the settings and the input, for a resume to reuse a task.
     pub code: Arc<dyn Code>,
     /// How many descriptors the job's code may hold in one task, such as the pipes to its scripts.
@@ -40,7 +41,7 @@ pub struct Job {
 }
 
 /// Turns a key into text for a report, if it can.
-pub type KeyText = fn(&[u8]) -> Option<Vec<u8>>;
+pub type KeyText = Arc<dyn Fn(&[u8]) -> Option<Vec<u8>> + Send + Sync>;
 
 impl Job {
     /// A job that sorts what its mappers emit, in the key type's own order, and writes it out.

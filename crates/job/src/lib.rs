@@ -9,6 +9,7 @@ mod commit;
 pub mod counters;
 mod event;
 pub mod input;
+pub mod invitation;
 mod job;
 pub mod machine;
 pub mod output;

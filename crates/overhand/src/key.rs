@@ -131,6 +131,20 @@ pub(crate) fn leading<K: Key>(payload: &[u8], fields: usize) -> &[u8] {
     payload
 }
 
+/// The key as a job would print it.
+pub(crate) fn text<K: Key>(payload: &[u8]) -> Option<Vec<u8>> {
+    let mut text = Vec::new();
+    read::<K>(payload).ok()?.print(&mut text);
+    Some(text)
+}
+
+/// The text of the first `fields` fields. `None` if tabs within fields hide where they end.
+pub(crate) fn leading_text<K: Key>(payload: &[u8], fields: usize) -> Option<Vec<u8>> {
+    let text = text::<K>(payload).filter(|_| fields < K::FIELDS)?;
+    let columns: Vec<_> = text.split(|&byte| byte == b'\t').collect();
+    (columns.len() == K::FIELDS).then(|| columns[..fields].join(&b'\t'))
+}
+
 #[cold]
 fn not_a<K>() -> Error {
     Error::invalid(format!("a record's key is not of the type {}", type_name::<K>()))

@@ -97,6 +97,10 @@ impl<K: Key> Partitioner for Leading<K> {
     fn partition(&self, key: &[u8], _: &[u8], partitions: u32) -> Result<u32> {
         Ok((hash_bytes(1, key::leading::<K>(key, self.0)) & i32::MAX) as u32 % partitions)
     }
+
+    fn deciding_fields(&self, key: &[u8]) -> Option<Vec<u8>> {
+        key::leading_text::<K>(key, self.0)
+    }
 }
 
 /// The keys' own order, in which those of one group tie. A total order keeps ties together.
@@ -124,6 +128,10 @@ pub(crate) enum SortedBy {
 impl<K: Key> Grouping for LeadingGroups<K> {
     fn same_group(&self, first: &[u8], next: &[u8]) -> bool {
         key::leading::<K>(first, self.leading.0) == key::leading::<K>(next, self.leading.0)
+    }
+
+    fn shared_fields(&self, key: &[u8]) -> Option<Vec<u8>> {
+        self.leading.deciding_fields(key)
     }
 
     fn group_prefix<'a>(&self, sort_key: &'a [u8]) -> Option<&'a [u8]> {

@@ -16,10 +16,12 @@ mod report;
 mod steps;
 mod summary;
 pub mod text;
+mod time_split;
 
-pub use findings::{Finding, FindingKind};
+pub use findings::{Check, Finding, FindingKind};
 pub use record::{Record, StepSummary};
 pub use recorder::Recorder;
 pub use recording::{recording, recording_steps};
 pub use report::Report;
 pub use steps::StepLog;
+pub use time_split::{Spender, TimePart};

@@ -1,6 +1,7 @@
 //! Attaches a recorder to every job that runs under a `Control`.
 
 use std::sync::{PoisonError, RwLock};
+use std::time::Instant;
 
 use overhand_job::{Control, Event, Observer};
 
@@ -18,15 +19,29 @@ pub fn recording_steps(control: Control, steps: &StepLog) -> Control {
 }
 
 fn record_each(control: Control, steps: Option<StepLog>) -> Control {
-    let (unrecorded, recorder) = (control.clone(), RwLock::new(None));
-    control.observed_by(move |event: Event| {
+    let unrecorded = control.clone();
+    control.observed_by(EachJob { unrecorded, steps, recorder: RwLock::new(None) })
+}
+
+struct EachJob {
+    unrecorded: Control,
+    steps: Option<StepLog>,
+    recorder: RwLock<Option<Recorder>>,
+}
+
+impl Observer for EachJob {
+    fn observe(&self, event: Event) {
+        self.observe_at(event, Instant::now());
+    }
+
+    fn observe_at(&self, event: Event, happened: Instant) {
         if let Event::JobBuilt { job, disk } = event {
-            let mut control = unrecorded.clone();
+            let mut control = self.unrecorded.clone();
             control.disk = disk.clone();
-            *recorder.write().unwrap_or_else(PoisonError::into_inner) =
-                Some(Recorder::new(job, &control).after(steps.clone()));
-        } else if let Some(recorder) = &*recorder.read().unwrap_or_else(PoisonError::into_inner) {
-            recorder.observe(event);
+            *self.recorder.write().unwrap_or_else(PoisonError::into_inner) =
+                Some(Recorder::new(job, &control).after(self.steps.clone()));
+        } else if let Some(recorder) = &*self.recorder.read().unwrap_or_else(PoisonError::into_inner) {
+            recorder.observe_at(event, happened);
         }
-    })
+    }
 }

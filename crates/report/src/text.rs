@@ -45,7 +45,14 @@ pub fn time(time: Duration) -> String {
 }
 
 pub(crate) fn micros(micros: u64) -> String {
-    time(Duration::from_micros(micros))
+    match micros {
+        1..9950 => format!("{:.1} ms", micros as f64 / 1000.0),
+        _ => time(Duration::from_micros(micros)),
+    }
+}
+
+pub(crate) fn ratio(part: u64, whole: u64) -> f64 {
+    part as f64 / whole.max(1) as f64
 }
 
 pub(crate) fn percent(share: f64) -> String {

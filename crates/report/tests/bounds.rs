@@ -8,15 +8,14 @@ use overhand_job::input::{Piece, Split};
 use overhand_job::output::OutputFormat;
 use overhand_job::*;
 use overhand_report::{Record, Recorder};
-use overhand_shuffle::{self as shuffle, Error, FrequentKey, MergeKind, RingShape, RunSummary};
+use overhand_shuffle::{self as shuffle, Error, FrequentKey, KeptKey, MergeKind, RingShape, RunSummary};
 
 const RUN: RunSummary = RunSummary { id: 0, map: 0, bytes: 1 << 26, on_disk: true };
 
 /// A spill of 100 records: 30 with the key "hot", and 10 with a key that no other map has.
 fn spill(map: u32) -> shuffle::Event {
     let key = |start: String, records| FrequentKey {
-        start: start.into(),
-        digest: None,
+        key: KeptKey::new(start.as_bytes()),
         partition: 7,
         records,
     };
@@ -35,6 +34,7 @@ fn spill(map: u32) -> shuffle::Event {
         ring: Some(ring),
         run: RUN,
         keys,
+        groups: Vec::new(),
     })
 }
 

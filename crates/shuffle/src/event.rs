@@ -17,11 +17,13 @@ pub enum Event {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spill {
     pub took: Duration,
-    /// Where the records lay. `None` for a record too large for the ring.
+    /// Where the records lay. `None` for a record too large for the ring, or for merged maps.
     pub ring: Option<RingShape>,
     pub run: RunSummary,
     /// The buffer's commonest keys, before any combiner.
     pub keys: Vec<FrequentKey>,
+    /// If only some of a key's fields choose its reducer: their commonest values, as text.
+    pub groups: Vec<FrequentKey>,
 }
 
 /// Runs were merged into one.
@@ -43,6 +45,8 @@ pub enum MergeKind {
     MemoryToMemory,
     MemoryToDisk,
     DiskToDisk,
+    /// After the last fetch, what was still in memory went to disk, to leave room for reduce.
+    Flush,
     /// The stream that reduce reads.
     Final,
 }

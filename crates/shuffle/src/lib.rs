@@ -23,7 +23,7 @@ mod tally;
 pub use combine::Combiner;
 pub use event::{Event, Merge, MergeKind, RunSummary, Spill};
 pub use map_side::collector::Collector;
-pub use map_side::frequent_keys::FrequentKey;
+pub use map_side::frequent_keys::{FrequentKey, KeptKey};
 pub use map_side::hash_combine::FoldTable;
 pub use map_side::merge_spills::{merge_runs, merge_spills};
 pub use map_side::partition::{HashPartitioner, MAX_PARTITIONS, Partitioner, TotalOrder};

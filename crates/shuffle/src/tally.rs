@@ -25,6 +25,7 @@ pub enum Count {
     FetchWaits,
     MemoryToMemoryMerges,
     MemoryToDiskMerges,
+    MemoryFlushes,
     DiskToDiskMerges,
 }
 

@@ -17,7 +17,7 @@ mod uri;
 use overhand_formats::Writable;
 
 pub use build::job;
-pub use check::{Verdict, check};
+pub use check::{Promises, Verdict, check};
 pub use library::translate_regex;
 pub use options::{
     EXAMPLES, Invocation, OPTIONS, Request, escape_invisible, help, parse, read_conf, visible,

@@ -3,11 +3,12 @@
 
 use std::io;
 
-use overhand_job::{Attempt, Counters, Manifest, Phase, ScriptRun};
+use overhand_job::{Attempt, Counters, Manifest};
 use overhand_shuffle::{Error, ErrorKind};
 use overhand_transport::Completion;
 use serde::{Deserialize, Serialize};
 
+use crate::relay::{RemoteEvent, TimedEvent};
 use crate::runner::TaskUpdate;
 
 /// From a worker to the submitter.
@@ -20,27 +21,11 @@ pub enum Message {
         slots: usize,
     },
     Update(TaskUpdate<RemoteError>),
-    Event(RemoteEvent),
+    Event(TimedEvent),
     /// The worker has nothing to say, but is still alive.
     Heartbeat,
     /// A worker's last message, once it has cleaned up, with what it counted outside any attempt.
     Finished(Counters),
-}
-
-/// An event on a worker, for the submitter's observers.
-#[derive(Debug, Serialize, Deserialize)]
-pub enum RemoteEvent {
-    Started(Attempt),
-    Phase(Attempt, Phase),
-    /// The bytes that are done, and their total.
-    Progress(Attempt, (u64, u64)),
-    Status(Attempt, String),
-    Shuffle(Attempt, overhand_shuffle::Event),
-    Script(Attempt, ScriptRun),
-    Warning {
-        kind: String,
-        text: String,
-    },
 }
 
 /// From the submitter to a worker in an allocation.
@@ -99,6 +84,12 @@ impl From<RemoteError> for Error {
             Cause::Other => Self::failed(text),
         };
         error.with_retry(is_retryable)
+    }
+}
+
+impl From<RemoteEvent> for Message {
+    fn from(event: RemoteEvent) -> Self {
+        Self::Event(event.now())
     }
 }
 

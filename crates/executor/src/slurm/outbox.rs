@@ -8,8 +8,9 @@ use std::{io, iter};
 
 use overhand_job::{Attempt, Control, Event, Observer, Progress};
 
-use super::message::{Message, RemoteEvent};
+use super::message::Message;
 use super::wait::TICK;
+use crate::relay::RemoteEvent;
 
 /// Where a worker's threads put what the submitter should know. Clones share one queue.
 #[derive(Clone)]
@@ -63,14 +64,14 @@ impl Observer for Outbox {
                 running().entry(attempt).and_modify(|task| task.status = Some(text.to_owned()));
                 return;
             }
-            // The end of an attempt is sent as a `TaskUpdate`, once its manifest is published.
+            // The outcome is sent as a `TaskUpdate`, once its manifest is published.
             Event::TaskEnded { attempt, .. } => {
                 running().remove(&attempt);
-                return;
+                RemoteEvent::Ended(attempt)
             }
             _ => return,
         };
-        self.send(Message::Event(event));
+        self.send(event);
     }
 }
 
@@ -94,13 +95,13 @@ impl Forwarder {
             let warnings =
                 control.warnings().into_iter().filter(|(kind, _)| warned.insert(kind.clone()));
             let warnings =
-                warnings.map(|(kind, text)| Message::Event(RemoteEvent::Warning { kind, text }));
+                warnings.map(|(kind, text)| Message::from(RemoteEvent::Warning { kind, text }));
             let mut messages: Vec<_> = warnings.chain(queued).collect();
             let is_last = messages.iter().any(|message| matches!(message, Message::Finished(_)));
             let is_due = Instant::now() >= due;
             if is_due {
                 due = Instant::now() + interval;
-                messages.extend(self.progress().into_iter().map(Message::Event));
+                messages.extend(self.progress().into_iter().map(Message::from));
             }
             send(&messages, is_due)?;
             if is_last {

@@ -1,6 +1,7 @@
 //! What the submitter ships to every container.
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use overhand_job::input::Split;
 use overhand_job::{Plan, Stored};
@@ -19,6 +20,8 @@ pub struct JobSpec {
     pub maps: Vec<Range<u32>>,
     /// Each shipped file's link in a container's folder, and the name that scripts know it by.
     pub shipped: Vec<(String, String)>,
+    /// Where attempts leave their histories, unless the shim is too old to name a folder.
+    pub history: Option<PathBuf>,
 }
 
 impl Stored for JobSpec {

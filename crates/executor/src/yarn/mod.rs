@@ -15,6 +15,7 @@ mod distributed_cache;
 mod events;
 mod files;
 mod hadoop;
+mod history;
 mod job_spec;
 mod properties;
 mod reporter;

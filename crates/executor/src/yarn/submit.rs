@@ -1,5 +1,6 @@
 //! Plans a job on the cluster's files, and submits it to YARN.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
@@ -13,6 +14,7 @@ use overhand_shuffle::{Disk, Error, Result};
 use super::committer::HadoopCommitter;
 use super::distributed_cache::DistributedCache;
 use super::hadoop::Hadoop;
+use super::history::{self, HistoryReader};
 use super::job_spec::{self, JOB_SPEC_LINK, JobSpec};
 use super::properties::{self, FROM_SITE};
 use super::wire::{ReplyReader, Request, Wire};
@@ -29,6 +31,8 @@ pub struct Yarn<'a> {
     wire: &'a Wire,
     /// A private folder on this machine, for the files that are shipped.
     folder: &'a Path,
+    /// The folder on the cluster in which attempts leave their histories.
+    history: OnceCell<PathBuf>,
 }
 
 impl<'y> Executor for Yarn<'y> {
@@ -46,8 +50,8 @@ impl<'y> Executor for Yarn<'y> {
         Ok(Plan { output, ..Plan::new(job, control)? })
     }
 
-    fn committer(&self, _: &Plan, _: &Control) -> Result<HadoopCommitter> {
-        Ok(HadoopCommitter)
+    fn committer(&self, plan: &Plan, _: &Control) -> Result<HadoopCommitter> {
+        Ok(HadoopCommitter { output: plan.output.clone() })
     }
 
     fn stage<'a>(
@@ -64,7 +68,8 @@ impl<'y> Executor for Yarn<'y> {
             if is_sized_by_user { job_spec::one_map_per_split } else { job_spec::group_splits }(
                 &splits,
             );
-        let spec = JobSpec { plan: Plan::clone(plan), maps, shipped };
+        let history = self.history.get().cloned();
+        let spec = JobSpec { plan: Plan::clone(plan), maps, shipped, history };
 
         let path = self.folder.join("spec");
         spec.store(&control.disk, &path)?;
@@ -80,7 +85,9 @@ impl<'y> Executor for Yarn<'y> {
         control: &Control,
     ) -> Result<Done> {
         self.submit(&spec, cache, control)?;
-        Ok(Done { outputs: Vec::new(), counters: watch::watch(self.hadoop, self.wire, control)? })
+        let history = HistoryReader::new(spec.history.as_deref(), control);
+        let counters = watch::watch(self.hadoop, self.wire, history, control)?;
+        Ok(Done { outputs: Vec::new(), counters })
     }
 }
 
@@ -108,7 +115,7 @@ impl Yarn<'_> {
         let outcome = hadoop.connect().and_then(|wire| {
             let mut control = control.clone();
             control.disk = files::disk(wire.clone());
-            let yarn = Yarn { hadoop: &hadoop, wire: &wire, folder: folder.path() };
+            let yarn = Yarn { hadoop: &hadoop, wire: &wire, folder: folder.path(), history: OnceCell::new() };
             let settings = yarn.configure(settings, &control.disk);
             let outcome = settings.and_then(|settings| body(&yarn, &settings, &control));
             // The shim kills a job that is still running.
@@ -123,10 +130,15 @@ impl Yarn<'_> {
 
     /// Adds the site's settings, and the user's folder on the cluster as the working folder.
     fn configure(&self, settings: &Settings, disk: &Disk) -> Result<Settings> {
-        let fields = (properties::for_hadoop(settings), FROM_SITE.map(|row| row.name).to_vec());
+        let wanted = FROM_SITE.iter().map(|row| row.name).chain([history::FOLDER_PROPERTY]);
+        let fields = (properties::for_hadoop(settings), Vec::from_iter(wanted));
         let read = |from: &mut ReplyReader| Ok((from.text()?, from.list(ReplyReader::text)?));
         let reply = self.wire.call(Request::Configure, fields, read);
-        let (home, values) = reply.map_err(|cause| self.hadoop.explain(cause))?;
+        let (home, mut values) = reply.map_err(|cause| self.hadoop.explain(cause))?;
+        if let Some(folder) = values.pop().filter(|folder| !folder.is_empty()) {
+            let folder = if is_remote(&folder) { folder.into() } else { input::local_path(folder)? };
+            self.history.get_or_init(|| folder);
+        }
         let mut settings = settings.clone();
         let sites = FROM_SITE.iter().zip(values).filter(|(row, value)| row.kind.accepts(value));
         settings.extend(sites.map(|(row, value)| (row.name, value)));
@@ -172,6 +184,7 @@ impl Yarn<'_> {
         let reply =
             self.wire.call(Request::Submit, fields, |from| Ok((from.text()?, from.text()?)));
         let (id, address) = reply.map_err(|cause| self.hadoop.explain(cause))?;
+        control.report(Event::JobSubmitted { id: &id, maps });
         control.report(Event::Notice(&format!("The url to track the job: {address}")));
         control.report(Event::Notice(&format!("Running job: {id}")));
         Ok(())

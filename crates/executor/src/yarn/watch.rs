@@ -10,6 +10,7 @@ use overhand_shuffle::{Error, Result};
 use super::counters;
 use super::events::{CompletionEvent, Status};
 use super::hadoop::Hadoop;
+use super::history::HistoryReader;
 use super::wire::{ReplyReader, Request, Wire};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
@@ -47,7 +48,7 @@ impl JobResult {
 }
 
 /// Returns the job's counters, or the reason why it failed.
-pub fn watch(hadoop: &Hadoop, wire: &Wire, control: &Control) -> Result<Counters> {
+pub fn watch(hadoop: &Hadoop, wire: &Wire, mut history: HistoryReader, control: &Control) -> Result<Counters> {
     let start = Instant::now();
     let (mut shown, mut fatal) = (String::new(), None);
     let state = loop {
@@ -56,6 +57,7 @@ pub fn watch(hadoop: &Hadoop, wire: &Wire, control: &Control) -> Result<Counters
             wire.call(Request::Poll, (), JobStatus::read).map_err(|it| hadoop.explain(it))?;
         for (event, diagnostics) in status.events {
             let why = diagnostics.trim_start_matches("Error: ").trim_end();
+            history.report(&event, why);
             match event.status {
                 Status::TaskFailed => fatal = fatal.or(Some(why.to_owned())),
                 Status::Failed => {

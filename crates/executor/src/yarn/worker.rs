@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use overhand_job::input::{is_remote, local_path};
 use overhand_job::{
-    Attempt, Control, Job, JobId, Manifest, MapDestination, Plan, ReduceSource, Side, Site, Stored,
+    Attempt, Control, Counters, Job, JobId, Manifest, MapDestination, Plan, ReduceSource, Side, Site, Stored,
     Task, keys,
 };
 use overhand_shuffle::{Disk, Error, MergeManager, Result};
@@ -20,6 +20,7 @@ use overhand_transport::{OutputFiles, fetch};
 use super::app_master::AppMaster;
 use super::events::parse_attempt;
 use super::files;
+use super::history::HistoryWriter;
 use super::job_spec::{JOB_SPEC_LINK, JobSpec};
 use super::reporter::Reporter;
 use super::wire::{ReplyReader, Wire};
@@ -82,6 +83,9 @@ impl ClusterWorker for YarnWorker {
         control.cancel = cancel_on_signals()?;
         control.disk = self.disk.clone();
         control.observers.push(reporter.clone());
+        let counters = Counters::new(&self.plan().settings);
+        let history = Arc::new(HistoryWriter::start(self.assignment.attempt, counters));
+        control.observers.push(history.clone());
         let outcome = reporter.report_during(&control.cancel, || {
             let site = Site::new(job, Arc::new(self.plan().clone()), false, &control)?;
             match self.assignment.attempt.side {
@@ -89,6 +93,7 @@ impl ClusterWorker for YarnWorker {
                 Side::Reduce => Ok(vec![self.reduce(&site, &reporter)?]),
             }
         });
+        self.spec.history.iter().for_each(|folder| history.save(&self.disk, folder));
         reporter.end(outcome, &control)
     }
 }

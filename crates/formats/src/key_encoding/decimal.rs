@@ -115,6 +115,28 @@ impl<'a> Decimal<'a> {
             invert(&mut out[start..]);
         }
     }
+
+    /// Undoes [`Self::append`]. The text has an exponent only if it would need many zeros.
+    pub fn read_text(bytes: &mut impl Iterator<Item = u8>) -> Option<String> {
+        let first = bytes.next()?;
+        let (sign, mask) = if first < ZERO { ("-", 0xff) } else { ("", 0) };
+        let mut next = || Some(bytes.next()? ^ mask);
+        let magnitude = match first ^ mask {
+            _ if first == ZERO => return Some("0".to_owned()),
+            TINY | HUGE => (0..8).try_fold(0, |sum: i64, _| Some(sum << 8 | i64::from(next()?)))?,
+            byte => i64::from(byte) - BIAS,
+        };
+        let nibbles = std::iter::from_fn(next).flat_map(|byte| [byte >> 4, byte & 15]);
+        let digit = |nibble: u8| Some(char::from(b'0' + nibble.checked_sub(1)?));
+        let digits: String = nibbles.map_while(digit).collect();
+        let (point, len) = (magnitude.unsigned_abs() as usize, digits.len());
+        Some(match magnitude {
+            -8..=0 => format!("{sign}0.{}{digits}", "0".repeat(point)),
+            1.. if point < len => format!("{sign}{}.{}", &digits[..point], &digits[point..]),
+            1.. if point - len <= 20 => format!("{sign}{digits}{}", "0".repeat(point - len)),
+            _ => format!("{sign}0.{digits}e{magnitude}"),
+        })
+    }
 }
 
 #[inline]
@@ -160,6 +182,9 @@ mod tests {
             assert_eq!(Some(left.cmp(&right)), x.partial_cmp(&y), "{a} and {b}");
             assert!(left == right || !left.starts_with(&right), "{a} and {b}");
             assert!(!matches!(left[0], 0 | 0xff), "{a}");
+            let mut both = left.iter().chain(&right).copied();
+            assert_eq!(encoded(&Decimal::read_text(&mut both).unwrap()), left, "{a}");
+            assert!(both.eq(right), "{a}");
         }
     }
 

@@ -24,6 +24,16 @@ pub fn append_text(text: &[u8], out: &mut Vec<u8>) {
     out.push(0);
 }
 
+/// Undoes [`append_text`], and takes no byte past the text's end. A text that is cut short ends there.
+pub fn read_text(bytes: &mut impl Iterator<Item = u8>) -> Vec<u8> {
+    let next = || match bytes.next()? {
+        0 => None,
+        1 => bytes.next()?.checked_sub(1),
+        byte => Some(byte),
+    };
+    std::iter::from_fn(next).collect()
+}
+
 /// Turns an encoding into the one that sorts in descending order.
 #[inline]
 pub fn invert(encoding: &mut [u8]) {
@@ -42,6 +52,7 @@ mod tests {
                 (0..rng.usize(..4)).flat_map(|_| rng.choice([0, 1, 2, b'a', 0xff])).collect();
             let mut up = Vec::new();
             append_text(&text, &mut up);
+            assert_eq!(read_text(&mut up.iter().copied()), text);
             let mut down = up.clone();
             invert(&mut down);
             let next = rng.u8(..);

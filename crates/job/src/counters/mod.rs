@@ -82,6 +82,7 @@ counters! {
         MemoryToMemoryMerges: "Memory-to-memory merges",
         MemoryToDiskMerges: "Memory-to-disk merges",
         DiskToDiskMerges: "Disk-to-disk merges",
+        MemoryFlushes: "Flushes before reduce",
         SegmentBytesServed: "Segment bytes served",
         PeakScratchBytes: "Peak scratch bytes",
     }

@@ -255,4 +255,5 @@ const SHUFFLE_COUNTERS: &[(Counter, Count)] = &[
     (Counter::MemoryToMemoryMerges, Count::MemoryToMemoryMerges),
     (Counter::MemoryToDiskMerges, Count::MemoryToDiskMerges),
     (Counter::DiskToDiskMerges, Count::DiskToDiskMerges),
+    (Counter::MemoryFlushes, Count::MemoryFlushes),
 ];

@@ -41,7 +41,7 @@ impl Site<'_> {
         let _reservation = self.shared.admission.reserve(Role::Map, need, task.cancel())?;
         // The merge needs the memory of this slot's ring.
         drop(self.shared.admission.take_ring());
-        let shuffle = Shuffle { tally: tally.clone(), observer: None, ..self.shuffle(task) };
+        let shuffle = Shuffle { tally: tally.clone(), ..self.shuffle(task) };
         // Half of the memory for small runs is left to the maps that are still to come.
         let has_spare = self.small_runs.free() > self.small_runs.total() / 2 + len as usize;
         let budget = if has_spare { &self.small_runs } else { &self.held };

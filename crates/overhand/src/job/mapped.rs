@@ -221,16 +221,10 @@ impl<K: Key, V: Value> Mapped<K, V> {
             parts: parts.unwrap_or(Parts::Hashed),
             order: order.map_or(KeyOrder::of(K::WRITABLE), KeyOrder::Derived),
             grouping,
-            key_text: Some(key_text::<K>),
+            key_text: Some(Arc::new(crate::key::text::<K>)),
             ..Step::map_only(Box::new(inputs), RecordSchema::of::<K, V>().types)
         }
     }
-}
-
-fn key_text<K: Key>(payload: &[u8]) -> Option<Vec<u8>> {
-    let mut text = Vec::new();
-    crate::key::read::<K>(payload).ok()?.print(&mut text);
-    Some(text)
 }
 
 opaque_debug!(Mapped<K, V>);

@@ -82,6 +82,7 @@ impl<F: FnMut(&JobProgress) + Send> Observer for Watcher<F> {
                 *progress = JobProgress { maps, reducers, step, ..JobProgress::default() };
                 (state.maps_done, state.reducers_done) = Default::default();
             }
+            Event::JobSubmitted { maps, .. } => progress.maps = maps.len() as u32,
             Event::TaskEnded { attempt, outcome: Ok(_) } if attempt.side == Side::Map => {
                 progress.maps_done += u32::from(state.maps_done.insert(attempt.task));
             }

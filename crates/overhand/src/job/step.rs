@@ -204,7 +204,7 @@ impl Step {
             grouping: self.grouping.clone(),
             combiner: self.combiner.clone(),
             reducer: self.reducer.clone().unwrap_or(Arc::new(Identity)),
-            key_text: self.key_text,
+            key_text: self.key_text.clone(),
             ..overhand_job::Job::new(settings, inputs, self.types, output)
         })
     }

@@ -8,20 +8,23 @@ use serde_json::json;
 use crate::Report;
 
 const SCRIPT: &str = concat!(
+    include_str!("format.js"),
     include_str!("kit.js"),
     include_str!("overview.js"),
     include_str!("timeline.js"),
     include_str!("spread.js"),
     include_str!("ring.js"),
     include_str!("tree.js"),
+    include_str!("task.js"),
     include_str!("main.js"),
 );
 
 impl Report {
     pub fn page(&self) -> String {
         // Within a script element only `<` can end the text, and JSON has it only in strings.
-        let data =
-            json!({ "job": self, "steps": self.steps() }).to_string().replace('<', "\\u003c");
+        let (flow, pipeline, hidden) = (self.flow(), self.pipeline(), self.note_on_hidden());
+        let data = json!({ "job": self, "flow": flow, "pipeline": pipeline, "hiddenNote": hidden });
+        let data = data.to_string().replace('<', "\\u003c");
         let summary = self.to_string().replace('&', "&amp;").replace('<', "&lt;");
         let style = include_str!("page.css");
         format!(

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use overhand_shuffle::FrequentKey;
+use overhand_shuffle::{FrequentKey, KeptKey};
 
 /// With this many keys, the lighter half is forgotten.
 const MOST_KEYS: usize = 512;
@@ -11,8 +11,8 @@ const SHOWN: usize = 10;
 /// Samples are at most 1/256 of a buffer apart, so a smaller share than this may be chance.
 const LEAST_SHARE: f64 = 0.008;
 
-/// The start of a key, its digest and its partition.
-type Identity = (Vec<u8>, Option<u32>, u32);
+/// A key and its partition.
+type Identity = (KeptKey, u32);
 
 #[derive(Clone, Default)]
 pub struct KeyTally {
@@ -22,8 +22,7 @@ pub struct KeyTally {
 
 impl KeyTally {
     pub fn add_buffer(&mut self, records: u64, keys: &[FrequentKey]) {
-        let entry =
-            |key: &FrequentKey| ((key.start.clone(), key.digest, key.partition), key.records);
+        let entry = |it: &FrequentKey| ((it.key.clone(), it.partition), it.records);
         self.add(records, keys.iter().map(entry));
     }
 
@@ -48,9 +47,9 @@ impl KeyTally {
         let mut keys: Vec<_> = self.keys.iter().filter(|&(_, &records)| records > 1).collect();
         keys.sort_by_key(|&(_, &records)| Reverse(records));
         let with_share = |(key, &records): (&Identity, &u64)| {
-            let (start, digest, partition) = key.clone();
+            let (key, partition) = key.clone();
             (
-                FrequentKey { start, digest, partition, records },
+                FrequentKey { key, partition, records },
                 records as f64 / self.records as f64,
             )
         };

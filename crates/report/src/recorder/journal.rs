@@ -1,36 +1,45 @@
 //! What is known of a job so far. It has no clock, and does no I/O.
+//!
+//! A cluster's events come late, so only those of one attempt are sure to be in order.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use overhand_formats::Codec;
-use overhand_job::{Attempt, Counter, Counters, Event, Plan, ScriptRun, Side, keys};
-use overhand_shuffle::{Error, FrequentKey};
+use overhand_job::{Attempt, Counter, Counters, Event, Plan, Side, keys};
+use overhand_shuffle::{self as shuffle, Error, FrequentKey, KeptKey};
 
-use super::attempt_notes::AttemptNotes;
+use super::attempt_notes::{AttemptNotes, Work};
+use super::coverage::Coverage;
 use super::hot_keys::KeyTally;
+use super::key_text;
+use super::partitions::PartitionTally;
+use super::scripts::ScriptTally;
 use super::selection::Selection;
 use crate::Record;
-use crate::record::{
-    AttemptRecord, CounterLine, Ending, HotKey, Partition, Partitions, Script, Unsplit,
-};
-use crate::text::{printable, shortened};
+use crate::record::{AttemptRecord, CounterLine, Ending, Flow, HotKey, Unsplit};
+use crate::text::{counted, printable, shortened};
 
 const MOST_COUNTERS: usize = 300;
-const MOST_PARTITIONS: usize = 256;
 const PATH_LEN: usize = 160;
 
 #[derive(Clone, Default)]
 pub struct Journal {
     plan: Option<Arc<Plan>>,
+    /// The splits of each map, if a cluster gives a map several.
+    splits_of_maps: Option<Arc<[Range<u32>]>>,
     record: Record,
     running: BTreeMap<Attempt, AttemptNotes>,
     selection: Selection,
-    keys: KeyTally,
-    /// The sum over the attempts that succeeded. A failed job's record shows these.
+    /// By side and task: whether it has succeeded.
+    done: [Vec<bool>; 2],
+    /// The sums over the first success of each task. A failed job's record shows these counters.
+    work: Work,
     counters: Counters,
-    /// By reducer: its records and bytes. Clones share it, as it grows with the job.
-    partitions: Arc<Vec<Option<(u64, u64)>>>,
+    coverage: [Coverage; 2],
+    partitions: PartitionTally,
+    scripts: ScriptTally,
     /// When the last map ended, and the one before it.
     last_map_ends: [u64; 2],
     largest_unsplit_end: u64,
@@ -44,67 +53,98 @@ impl Journal {
     pub fn observe(&mut self, now: u64, event: Event) {
         match event {
             Event::JobStarted(plan) | Event::JobHandedOver(plan) => {
-                self.selection = Selection::new(plan.maps(), plan.reduces());
-                self.partitions = Arc::new(vec![None; plan.reduces() as usize]);
+                (self.record.id, self.record.planned) = (plan.id.to_string(), now);
+                self.expect(plan.maps(), plan.reduces());
                 self.plan = Some(plan.clone());
+            }
+            Event::JobSubmitted { id, maps } => {
+                (self.record.id, self.splits_of_maps) = (id.to_owned(), Some(maps.into()));
+                self.expect(maps.len() as u32, self.record.reduces.tasks);
             }
             Event::TaskStarted { attempt, .. } => {
                 let stage = self.record.stage_mut(attempt.side);
-                stage.start = if stage.attempts == 0 { now } else { stage.start };
+                stage.start = if stage.attempts == 0 { now } else { stage.start.min(now) };
                 stage.attempts += 1;
                 self.running.insert(attempt, AttemptNotes::new(attempt, now));
             }
             Event::PhaseStarted { attempt, phase } => {
                 self.running.entry(attempt).and_modify(|task| task.start_phase(phase, now));
             }
-            Event::Shuffle { attempt, step } => {
-                let flow = &mut self.record.bytes;
-                self.running.entry(attempt).and_modify(|task| task.add_step(step, now, flow));
+            Event::Shuffle { attempt, step } => match self.running.get_mut(&attempt) {
+                Some(task) => task.add_step(step, now),
+                None => self.add_merge_of_maps(step, now),
+            },
+            Event::ScriptEnded { attempt, run } => {
+                if let Some(task) = self.running.get_mut(&attempt) {
+                    self.scripts.add_run(run, &mut task.script_waits);
+                }
             }
-            Event::ScriptEnded { run, .. } => self.add_script(run),
             Event::TaskEnded { attempt, outcome } => self.end(attempt, now, outcome),
             _ => {}
         }
     }
 
-    fn add_script(&mut self, run: &ScriptRun) {
-        let scripts = &mut self.record.scripts;
-        let at = scripts.iter().position(|script| script.role == run.role).unwrap_or_else(|| {
-            let (role, program) = (run.role.clone(), run.program.clone());
-            scripts.push(Script { role, program, ..Script::default() });
-            scripts.len() - 1
-        });
-        let (script, needed) = (&mut scripts[at], run.needed.as_micros() as u64);
-        script.runs += 1;
-        script.bytes += run.bytes;
-        script.waited += run.waited.as_micros() as u64;
-        script.needed += needed;
-        script.longest_needed = script.longest_needed.max(needed);
+    fn expect(&mut self, maps: u32, reduces: u32) {
+        (self.record.maps.tasks, self.record.reduces.tasks) = (maps, reduces);
+        self.selection = Selection::new(maps, reduces);
+        self.partitions = PartitionTally::new(reduces);
+        self.done = [maps, reduces].map(|tasks| vec![false; tasks as usize]);
+    }
+
+    /// The runs of neighbouring maps are merged outside any attempt.
+    fn add_merge_of_maps(&mut self, step: &shuffle::Event, now: u64) {
+        let mut work = Work::default();
+        work.add_step(step);
+        self.work.absorb(Work { flow: work.flow, ..Work::default() });
+        if let shuffle::Event::Spilled(merged) = step {
+            let took = merged.took.as_micros() as u64;
+            self.record.maps.busy += took;
+            self.coverage[Side::Map as usize].add(now.saturating_sub(took), now);
+        }
     }
 
     fn end(&mut self, attempt: Attempt, now: u64, outcome: Result<&Counters, &Error>) {
-        let Some(running) = self.running.remove(&attempt) else { return };
-        let stage = self.record.stage_mut(attempt.side);
-        stage.end = now;
-        stage.busy += running.busy(now);
-        let (record, keys) = running.end(now, outcome);
+        let Some(mut notes) = self.running.remove(&attempt) else { return };
+        let Attempt { side, task, .. } = attempt;
+        // A reducer that is stopped may have been waiting for a map that is still running.
+        let has_running_map = self.running.keys().any(|other| other.side == Side::Map);
+        let maps_end = if has_running_map { now } else { self.record.maps.end };
+        let script_waits = std::mem::take(&mut notes.script_waits);
+        let (mut record, work) = notes.end(now, maps_end, outcome);
+        record.in_scripts = self.scripts.add_attempt(side, record.busy(), &script_waits);
+        self.coverage[side as usize].add(record.start + record.waited, now);
+        let stage = self.record.stage_mut(side);
+        stage.end = stage.end.max(now);
+        stage.busy += record.busy();
         stage.failed_attempts += u64::from(record.ending == Ending::Failed);
-        if let Ok(counters) = outcome {
+
+        if let Ok(counters) = outcome
+            && let Some(is_done @ false) = self.done[side as usize].get_mut(task as usize)
+        {
+            *is_done = true;
             // Only the user's counters can pass their limit, and that fails the job.
             let _ = self.counters.merge(counters);
-            self.keys.absorb(keys);
-            match attempt.side {
-                Side::Map => self.map_succeeded(attempt.task, &record),
-                Side::Reduce => self.reduce_succeeded(attempt.task, counters),
+            self.work.absorb(work);
+            match side {
+                Side::Map => self.map_succeeded(task, &record),
+                Side::Reduce => self.partitions.succeeded(task, counters),
             }
+        } else if side == Side::Reduce && record.ending == Ending::Failed {
+            self.partitions.failed(task, &record);
         }
         self.selection.offer(attempt, record);
     }
 
+    fn splits_of(&self, map: u32) -> Range<u32> {
+        let grouped = self.splits_of_maps.as_ref().and_then(|maps| maps.get(map as usize));
+        grouped.cloned().unwrap_or(map..map + 1)
+    }
+
     fn map_succeeded(&mut self, task: u32, map: &AttemptRecord) {
-        self.last_map_ends = [map.end, self.last_map_ends[0]];
-        let plan = self.plan.as_ref().filter(|plan| task < plan.maps());
-        let pieces = plan.map(|plan| plan.splits.pieces_of(task as usize));
+        let [last, next_to_last] = self.last_map_ends;
+        self.last_map_ends = [last.max(map.end), next_to_last.max(last.min(map.end))];
+        let split = self.splits_of(task).start as usize;
+        let pieces = self.plan.as_ref().map(|plan| plan.splits.pieces_of(split));
         let largest = &mut self.record.largest_unsplit;
         if let Some(piece) = pieces.filter(|all| all.len() == 1).and_then(|mut all| all.next())
             && let Some(codec) = piece.codec().filter(|&it| it != Codec::Bzip2.into())
@@ -123,100 +163,81 @@ impl Journal {
         }
     }
 
-    fn reduce_succeeded(&mut self, number: u32, counters: &Counters) {
-        let records = counters.get(Counter::ReduceInputRecords);
-        let bytes = counters.get(Counter::ReduceShuffleBytes);
-        if let Some(partition) = Arc::make_mut(&mut self.partitions).get_mut(number as usize) {
-            *partition = Some((records, bytes));
-        }
-    }
-
     /// Makes the record. The caller must still censor the user's text in it.
     pub fn finish(
         mut self,
         now: u64,
         outcome: Result<&Counters, &Error>,
-        show: impl Fn(&FrequentKey) -> String,
+        show: impl Fn(&KeptKey) -> String,
     ) -> Record {
         let stopped = overhand_shuffle::ErrorKind::Cancelled.into();
         while let Some(&attempt) = self.running.keys().next() {
             self.end(attempt, now, Err(&stopped));
         }
-        let (hot_keys, partitions) = (self.hot_keys(show), self.largest_partitions());
-        let Self { plan, mut record, selection, counters, .. } = self;
-        let plan = plan.expect("only a job that has started is recorded");
-        let counters = outcome.unwrap_or(&counters);
-
-        (record.maps.tasks, record.reduces.tasks) = (plan.maps(), plan.reduces());
-        record.bytes.read = counters.get(Counter::BytesRead);
-        record.bytes.emitted = counters.get(Counter::MapOutputBytes);
-        record.bytes.combined = counters.get(Counter::MapOutputMaterializedBytes);
-        record.bytes.fetched = counters.get(Counter::ReduceShuffleBytes);
-        record.bytes.written = counters.get(Counter::BytesWritten);
+        let plan = self.plan.take().expect("only a job that has started is recorded");
+        let mut record = std::mem::take(&mut self.record);
+        [record.maps.covered, record.reduces.covered] = self.coverage.each_ref().map(Coverage::total);
         let [last, next_to_last] = self.last_map_ends;
         if let Some(map) = &mut record.largest_unsplit
             && self.largest_unsplit_end == last
         {
             map.alone = map.took.min(last.saturating_sub(next_to_last));
         }
+        let attempts = std::mem::take(&mut self.selection).finish();
+        let with_input = |(attempt, listed): (Attempt, _)| match attempt.side {
+            Side::Map if attempt.task < record.maps.tasks => {
+                AttemptRecord { input: self.describe(&plan, attempt.task), ..listed }
+            }
+            _ => listed,
+        };
+        let counters = outcome.unwrap_or(&self.counters);
         let line = |(group, name, value): (&str, &str, _)| CounterLine {
             group: group.to_owned(),
             name: name.to_owned(),
             value,
         };
-        let with_input = |(attempt, record): (Attempt, _)| match attempt.side {
-            Side::Map if attempt.task < plan.maps() => AttemptRecord {
-                input: shortened(&printable(plan.describe(attempt)), PATH_LEN),
-                ..record
-            },
-            _ => record,
-        };
         Record {
             version: Record::VERSION,
-            id: plan.id.to_string(),
             name: plan.settings.value(&keys::JOB_NAME),
+            on_cluster: !plan.settings.placement().is_in_process,
             output: printable(plan.output.as_os_str().as_encoded_bytes()),
             started: plan.id.started,
-            elapsed: now,
+            // A node's clock may be ahead of ours.
+            elapsed: now.max(record.maps.end).max(record.reduces.end),
             failure: outcome.err().map(Error::to_string),
             settings: super::privacy::harmless_settings(&plan.settings),
+            bytes: Flow {
+                read: counters.get(Counter::BytesRead),
+                emitted: counters.get(Counter::MapOutputBytes),
+                combined: counters.get(Counter::MapOutputMaterializedBytes),
+                fetched: counters.get(Counter::ReduceShuffleBytes),
+                written: counters.get(Counter::BytesWritten),
+                ..self.work.flow
+            },
             counters: counters.iter().take(MOST_COUNTERS).map(line).collect(),
-            attempts: selection.finish().map(with_input).collect(),
-            partitions,
-            hot_keys,
+            attempts: attempts.map(with_input).collect(),
+            partitions: self.partitions.finish(),
+            hot_keys: self.hottest(&self.work.keys, show),
+            hot_groups: self.hottest(&self.work.groups, key_text::plain),
+            scripts: self.scripts.finish(),
             ..record
         }
     }
 
-    fn hot_keys(&self, show: impl Fn(&FrequentKey) -> String) -> Vec<HotKey> {
-        let describe = |(key, share): (FrequentKey, f64)| {
-            let partition = self.partition(key.partition as usize);
-            HotKey {
-                key: show(&key),
-                share,
-                records: key.records,
-                partition: key.partition,
-                partition_records: partition.map_or(0, |partition| partition.records),
-            }
-        };
-        self.keys.hottest().map(describe).collect()
-    }
-
-    fn partition(&self, number: usize) -> Option<Partition> {
-        let (records, bytes) = (*self.partitions.get(number)?)?;
-        Some(Partition { number: number as u32, records, bytes })
-    }
-
-    fn largest_partitions(&self) -> Partitions {
-        let stride = self.partitions.len().div_ceil(MOST_PARTITIONS).max(1);
-        let largest = |first| {
-            let neighbours = (first..first + stride).filter_map(|number| self.partition(number));
-            neighbours.max_by_key(|partition| partition.records)
-        };
-        Partitions {
-            measured: self.partitions.iter().flatten().count() as u32,
-            stride: stride as u32,
-            largest: (0..self.partitions.len()).step_by(stride).filter_map(largest).collect(),
+    fn describe(&self, plan: &Plan, map: u32) -> String {
+        let splits = self.splits_of(map);
+        let first = shortened(&printable(plan.describe(Attempt::map(splits.start, 0))), PATH_LEN);
+        match splits.len() as u64 {
+            0 | 1 => first,
+            all => format!("{first}, and the next {}", counted(all - 1, "split")),
         }
+    }
+
+    fn hottest(&self, tally: &KeyTally, show: impl Fn(&KeptKey) -> String) -> Vec<HotKey> {
+        let describe = |(FrequentKey { key, partition, records }, share)| {
+            let partition_records = self.partitions.get(partition as usize).map_or(0, |it| it.records);
+            HotKey { key: show(&key), share, records, partition, partition_records }
+        };
+        tally.hottest().map(describe).collect()
     }
 }

@@ -1,22 +1,28 @@
-//! Turns a job's events into its record, in memory that does not grow with the number of maps.
+//! Turns a job's events into its record, in memory that hardly grows with the job.
 
 mod attempt_notes;
+mod coverage;
 mod hot_keys;
 mod journal;
+mod key_text;
+mod map_passes;
+mod partitions;
 mod privacy;
+mod scripts;
+mod secrets;
 mod selection;
 
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use overhand_formats::{Writable, java};
-use overhand_job::{Control, Counters, Event, Job, KeyText, Observer};
-use overhand_shuffle::{Error, FrequentKey, Result};
+use overhand_formats::Writable;
+use overhand_job::input::SplitRule;
+use overhand_job::{Control, Counters, Event, Job, KeyText, Observer, keys};
+use overhand_shuffle::{Error, KeptKey, Result};
 
-use crate::record::Record;
+use crate::record::{Face, Record};
 use crate::steps::StepLog;
-use crate::text::printable;
 use journal::Journal;
 use privacy::Censor;
 
@@ -29,7 +35,8 @@ pub struct Recorder {
     control: Control,
     key_type: Writable,
     key_text: Option<KeyText>,
-    private: Vec<String>,
+    face: Face,
+    private: Vec<(String, String)>,
     steps: Option<StepLog>,
 }
 
@@ -41,7 +48,12 @@ impl Recorder {
             journal: Mutex::default(),
             control: control.clone(),
             key_type: job.types.key,
-            key_text: job.key_text,
+            key_text: job.key_text.clone(),
+            face: match job.api {
+                SplitRule::OldApi => Face::Streaming,
+                SplitRule::NewApi if job.settings.is_set(&keys::TABLE_JOB) => Face::Table,
+                SplitRule::NewApi => Face::Program,
+            },
             private: job.private.clone(),
             steps: None,
         }
@@ -56,49 +68,37 @@ impl Recorder {
         self.journal.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn now(&self) -> u64 {
-        self.began.elapsed().as_micros() as u64
+    fn since_start(&self, moment: Instant) -> u64 {
+        moment.saturating_duration_since(self.began).as_micros() as u64
     }
 
     fn save(&self, folder: &Path, outcome: Result<&Counters, &Error>) -> Result<()> {
-        let journal = self.journal().clone();
+        let (journal, disk) = (self.journal().clone(), &self.control.disk);
         let Some(plan) = journal.plan().cloned() else { return Ok(()) };
-        let mut record = journal.finish(self.now(), outcome, |key| self.show(key));
+        let show = |key: &KeptKey| key_text::typed(key, self.key_type, self.key_text.as_ref());
+        let mut record = journal.finish(self.since_start(Instant::now()), outcome, show);
         let warnings = self.control.warnings().into_iter().take(MOST_WARNINGS);
-        record.warnings = warnings.map(|(_, text)| text).collect();
-        Censor::new(&plan, &self.private).apply(&mut record);
+        (record.face, record.warnings) = (self.face, warnings.map(|(_, text)| text).collect());
+        record.drop_idle_invitations();
+        Censor::new(&plan, &self.private, disk).apply(&mut record);
         if let Some(steps) = &self.steps {
             steps.add(&mut record);
         }
-        let mut json = serde_json::to_vec(&record).expect("its maps have string keys");
-        json.push(b'\n');
-
-        let (disk, path) = (&self.control.disk, folder.join(Record::FILE_NAME));
         // The record of an earlier failure is out of date, however this job ends.
         let earlier = Record::path_after_failure(&plan.output);
-        for old in [&earlier, &path].into_iter().filter(|path| path.exists()) {
-            disk.remove_file(old)?;
+        if earlier.exists() {
+            disk.remove_file(&earlier)?;
         }
-        disk.write(&path, &json).inspect_err(|_| _ = disk.remove_file(&path))
-    }
-
-    fn show(&self, key: &FrequentKey) -> String {
-        if key.digest.is_some() {
-            return printable(&key.start) + "…";
-        }
-        let mut text = Vec::new();
-        match self.key_text.and_then(|show| show(&key.start)) {
-            Some(own) => text = own,
-            // Java shows bytes in hexadecimal, which hides the text that these bytes often are.
-            None if self.key_type == Writable::Bytes => text.clone_from(&key.start),
-            None => java::append_text(self.key_type, &key.start, &mut text),
-        }
-        printable(text)
+        record.write(disk, folder)
     }
 }
 
 impl Observer for Recorder {
     fn observe(&self, event: Event) {
+        self.observe_at(event, Instant::now());
+    }
+
+    fn observe_at(&self, event: Event, happened: Instant) {
         match event {
             // Failing to write the record must not fail the job.
             Event::Publishing { folder, counters } => {
@@ -108,7 +108,7 @@ impl Observer for Recorder {
             }
             // The job's own error matters more than a failure to record it.
             Event::Failing { folder, error } => _ = self.save(folder, Err(error)),
-            _ => self.journal().observe(self.now(), event),
+            _ => self.journal().observe(self.since_start(happened), event),
         }
     }
 }

@@ -59,7 +59,7 @@ impl Selection {
         record.error = None;
         let sample = &mut self.sides[usize::from(attempt.side == Side::Reduce)];
         sample.slowest.push((attempt, record));
-        sample.slowest.sort_by_key(|(_, record)| Reverse(record.took()));
+        sample.slowest.sort_by_key(|(_, record)| Reverse(record.busy()));
         if sample.slowest.len() > SLOWEST {
             let quicker =
                 sample.slowest.pop().and_then(|(attempt, record)| sample.admit(attempt, record));
@@ -90,7 +90,9 @@ impl Sample {
             match self.spare_steps.checked_sub(steps) {
                 Some(left) => self.spare_steps = left,
                 None => {
-                    record.steps_left_out += steps as u64;
+                    let is_map = attempt.side == Side::Map;
+                    record.steps_left_out += if is_map { record.spills.len() } else { steps } as u64;
+                    record.passes_left_out += record.merges.iter().flat_map(|it| it.partitions).sum::<u64>();
                     (record.spills, record.merges) = Default::default();
                 }
             }

@@ -7,7 +7,7 @@ use crate::merge::{copy, merge_down, open};
 use crate::run::data::DataWriter;
 use crate::run::writer::RunWriter;
 use crate::{
-    Combiner, Count, Event, Hold, Merge, MergeKind, MergeLimits, Result, Run, Shuffle, SpillOptions,
+    Combiner, Count, Event, Hold, Merge, MergeKind, MergeLimits, Result, Run, Shuffle, Spill, SpillOptions,
 };
 
 /// About how many segments are looked up at once, over all the runs of a merge.
@@ -47,6 +47,7 @@ pub fn merge_runs(
     limits: MergeLimits,
     options: &SpillOptions,
 ) -> Result<Run> {
+    let started = Instant::now();
     let len = runs.iter().map(|run| run.facts().len).sum::<u64>() as usize;
     // No segment with a record is shorter than 8 bytes.
     let segments = (len / 8).min(shuffle.partitions as usize);
@@ -69,6 +70,10 @@ pub fn merge_runs(
         }
     }
     shuffle.tally.add(Count::Spills, u64::from(run.summary().on_disk));
+    shuffle.report(|| {
+        let (took, keys, groups) = (started.elapsed(), Vec::new(), Vec::new());
+        Event::Spilled(Spill { took, ring: None, run: run.summary(), keys, groups })
+    });
     Ok(run)
 }
 

@@ -13,6 +13,11 @@ pub const MAX_PARTITIONS: u32 = 1 << 24;
 pub trait Partitioner: Send + Sync {
     /// The record's partition, below `partitions`. Not called when there is only one partition.
     fn partition(&self, key: &[u8], value: &[u8], partitions: u32) -> Result<u32>;
+
+    /// For a report: the fields of `key` that decide its partition, as text, if only some do.
+    fn deciding_fields(&self, _key: &[u8]) -> Option<Vec<u8>> {
+        None
+    }
 }
 
 /// Hadoop's default partitioner, for keys of this type.

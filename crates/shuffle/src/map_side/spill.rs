@@ -6,13 +6,13 @@ use overhand_formats::ifile::RecordTypes;
 use overhand_formats::index;
 
 use crate::cursor::{Code, Cursor};
-use crate::map_side::frequent_keys::frequent_keys;
+use crate::map_side::frequent_keys::{frequent_groups, frequent_keys, sample_positions};
 use crate::map_side::ring::{Frozen, PartitionEntries, PrefixLayout, SortedEntries};
 use crate::merge::{Merger, copy};
 use crate::run::data::DataWriter;
 use crate::run::writer::{RunWriter, SegmentSink};
 use crate::{
-    Budget, Count, Error, Event, FrequentKey, Result, RingShape, Run, Shuffle, Sink, Spill,
+    Budget, Count, Error, Event, Result, RingShape, Run, Shuffle, Sink, Spill,
 };
 
 /// How one map's runs are stored.
@@ -157,20 +157,29 @@ impl Spiller {
             self.shuffle.tally.add(Count::Spills, 1);
         }
         self.shuffle.report(|| {
+            let ring = sorted.map(|(frozen, _)| frozen.shape);
+            let records = ring.map_or(0, |ring| ring.records);
+            let sampled = sorted.map_or_else(Vec::new, |(frozen, all)| self.sample(frozen, all));
             Event::Spilled(Spill {
                 took: started.elapsed(),
-                ring: sorted.map(|(frozen, _)| frozen.shape),
+                ring,
                 run: run.summary(),
-                keys: sorted.map_or_else(Vec::new, |(frozen, all)| self.sample(frozen, all)),
+                keys: frequent_keys(records, &sampled),
+                groups: frequent_groups(&self.shuffle, records, &sampled),
             })
         });
         self.runs.push(run);
         Ok(())
     }
 
-    fn sample(&self, frozen: &Frozen, mut parts: &[PartitionEntries]) -> Vec<FrequentKey> {
+    /// The partition and the key of evenly spaced records.
+    fn sample<'a>(
+        &self,
+        frozen: &'a Frozen,
+        mut parts: &'a [PartitionEntries],
+    ) -> Vec<(u32, &'a [u8])> {
         let mut passed = 0;
-        frequent_keys(frozen.shape.records, |at| {
+        let key_at = |at| {
             loop {
                 let records = frozen.records_of(&parts[0]);
                 if at < passed + records.len() {
@@ -180,7 +189,8 @@ impl Spiller {
                 }
                 (passed, parts) = (passed + records.len(), &parts[1..]);
             }
-        })
+        };
+        sample_positions(frozen.shape.records).map(key_at).collect()
     }
 
     fn cache_index(&mut self, run: &mut Run) -> bool {

@@ -10,7 +10,7 @@ use crate::cursor::{Code, Cursor};
 use crate::run::data::DataWriter;
 use crate::run::segment::TAG_LEN;
 use crate::run::writer::{RunWriter, SegmentSink};
-use crate::{Combiner, Event, Merge, MergeKind, Result, Segment, Shuffle, Sink};
+use crate::{Combiner, Count, Event, Merge, MergeKind, Result, Segment, Shuffle, Sink};
 
 /// One pass over `segments`, which are in the order of their maps.
 pub(crate) fn open(
@@ -75,9 +75,22 @@ pub(crate) fn rewrite(
             }
             None => copy(merged, out),
         })?;
+    // Counted beside its event, so that a report cannot disagree with the counters.
+    shuffle.tally.add(count_of(how.kind), 1);
     let output = Some(segment.summary());
     shuffle.report(|| {
         Event::Merged(Merge { took: started.elapsed(), kind: how.kind, inputs: summaries, output })
     });
     Ok(segment)
+}
+
+fn count_of(kind: MergeKind) -> Count {
+    match kind {
+        MergeKind::Intermediate => Count::IntermediateMergePasses,
+        MergeKind::MemoryToMemory => Count::MemoryToMemoryMerges,
+        MergeKind::MemoryToDisk => Count::MemoryToDiskMerges,
+        MergeKind::DiskToDisk => Count::DiskToDiskMerges,
+        MergeKind::Flush => Count::MemoryFlushes,
+        MergeKind::MapOutput | MergeKind::Final => unreachable!("neither makes a lone segment"),
+    }
 }

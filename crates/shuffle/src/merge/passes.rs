@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::limits::MergeLimits;
 use super::one_pass::{Rewrite, rewrite};
-use crate::{Count, MergeKind, Result, Segment, Shuffle};
+use crate::{MergeKind, Result, Segment, Shuffle};
 
 /// Merges neighbours among all of a partition's `segments`, until one pass can take the rest.
 pub(crate) fn merge_down(
@@ -36,7 +36,6 @@ pub(crate) fn merge_down_with(
         inputs.append(&mut extra);
         let how = Rewrite { kind: MergeKind::Intermediate, has_gaps, combiner: None };
         slots[pass.start] = Some(rewrite(shuffle, inputs, limits, how)?);
-        shuffle.tally.add(Count::IntermediateMergePasses, 1);
     }
     Ok(slots.into_iter().flatten().chain(extra).collect())
 }
@@ -80,7 +79,7 @@ mod tests {
     use super::*;
     use crate::run::data::DataWriter;
     use crate::run::writer::RunWriter;
-    use crate::{Disk, Event, Scratch, Sink};
+    use crate::{Count, Disk, Event, Scratch, Sink};
 
     #[test]
     fn passes_have_hadoops_sizes_and_rewrite_as_little() {

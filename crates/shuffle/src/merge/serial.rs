@@ -44,7 +44,6 @@ pub fn merge_into_one(
     }
     segments.sort_by_key(|segment| segment.maps.start);
     let segments = merge_down(shuffle, segments, limits)?;
-    shuffle.tally.add(crate::Count::IntermediateMergePasses, 1);
     let how = Rewrite { kind: MergeKind::Intermediate, has_gaps: false, combiner: None };
     Ok(vec![rewrite(shuffle, segments, limits, how)?])
 }

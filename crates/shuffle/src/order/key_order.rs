@@ -73,6 +73,11 @@ pub trait Grouping: Send + Sync {
     fn group_prefix<'a>(&self, _sort_key: &'a [u8]) -> Option<&'a [u8]> {
         None
     }
+
+    /// For a report: the fields that `key` shares with its group, as text, if they are known.
+    fn shared_fields(&self, _key: &[u8]) -> Option<Vec<u8>> {
+        None
+    }
 }
 
 /// Keys that tie under an order are one group.

@@ -17,7 +17,7 @@ use overhand_job::{Input, Job, Output, Partitioning, Settings, keys};
 use overhand_shuffle::{Disk, Error, Result};
 
 use crate::library::Counting;
-use crate::script::{self, Script, Shared, command, program_and_arguments};
+use crate::script::{self, Script, Shared, command};
 use crate::ship::Shipment;
 use crate::{Types, classes, uri};
 use formats::JobInput;
@@ -96,20 +96,17 @@ pub fn all(settings: &Settings, disk: &Disk, warnings: &mut Vec<String>) -> Resu
     Ok(Built { job, scripts, output_types })
 }
 
-/// Whatever in the scripts' commands could be a secret. The name of a file in `origin` is none.
-fn script_arguments(settings: &Settings, origin: &Path) -> Vec<String> {
+/// What the scripts' commands give to their programs. The name of a file in `origin` is no secret.
+fn script_arguments(settings: &Settings, origin: &Path) -> Vec<(String, String)> {
     let commands = [keys::MAP_COMMAND, keys::COMBINE_COMMAND, keys::REDUCE_COMMAND];
-    let mut private = Vec::new();
+    let mut given = Vec::new();
     for command in commands.iter().filter_map(|key| settings.value(key)) {
-        let command = uri::decode_command(&command);
-        let (program, arguments) = program_and_arguments(&command);
-        let words = command::split(&command);
-        let own = words.iter().skip(command::split(program).len()).map(String::as_str);
-        let parts = own.chain(words.iter().flat_map(|word| command::values(word)));
-        private.extend(parts.filter(|part| !origin.join(part).exists()).map(String::from));
-        private.push(arguments.to_owned());
+        let words = command::split(&uri::decode_command(&command));
+        let arguments = script::arguments(words.get(1..).unwrap_or_default()).into_iter();
+        let arguments = arguments.filter(|(_, value)| !origin.join(value).exists());
+        given.extend(arguments.map(|(name, value)| (name.to_owned(), value.to_owned())));
     }
-    private
+    given
 }
 
 fn spelt_out_tabs(settings: &Settings) -> impl Iterator<Item = String> {

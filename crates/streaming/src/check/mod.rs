@@ -1,4 +1,4 @@
-//! Finds what a job's result depends on that Hadoop does not promise.
+//! Finds what a job's result depends on that Hadoop, or overhand, does not promise.
 //!
 //! The job runs on a sample in the plainest way: a map for each file, no combiner, values in input
 //! order and one reducer. Each other way changes one of those, and must give the same records.
@@ -18,8 +18,8 @@ use crate::build::{self, Built};
 use crate::replay::without_invitation;
 use sample::{Excerpt, Portion};
 use trial::{Combining, Handling, Trial, Values};
-pub use verdict::Verdict;
 use verdict::{Finding, Freedom};
+pub use verdict::{Promises, Verdict};
 
 type Record = (Vec<u8>, Vec<u8>);
 /// A way of running the job, in words, and what runs it so.
@@ -29,7 +29,7 @@ type Way<'a> = (String, Box<dyn Fn() -> Result<Vec<Record>> + 'a>);
 const MOST_REDUCERS: u32 = 16;
 
 /// Tries the job that `settings` describe. It runs on this machine, and writes only to scratch.
-pub fn check(settings: &Settings, control: &Control) -> Result<Verdict> {
+pub fn check(settings: &Settings, promises: Promises, control: &Control) -> Result<Verdict> {
     let (settings, control) = (settings.clone(), &control.with_stores(settings));
     let mut warnings = Vec::new();
     let job = crate::job(&settings, &control.disk, &mut warnings);
@@ -54,8 +54,8 @@ pub fn check(settings: &Settings, control: &Control) -> Result<Verdict> {
         Err(cancelled) => cancelled,
     })?;
     let records = checker.sample.iter().map(Excerpt::len).sum();
-    let asks_for_one_reducer = checker.settings.value(&keys::REDUCES) == Some(1);
-    Ok(Verdict { records, is_all_input, asks_for_one_reducer, findings })
+    let reducers = checker.settings.value(&keys::REDUCES);
+    Ok(Verdict { promises, records, is_all_input, reducers, findings })
 }
 
 struct Checker<'a> {

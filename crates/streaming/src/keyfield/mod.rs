@@ -90,6 +90,15 @@ impl Partitioner for KeyFieldPartitioner {
         };
         Ok((hash & i32::MAX) as u32 % partitions)
     }
+
+    fn deciding_fields(&self, key: &[u8]) -> Option<Vec<u8>> {
+        (!self.fields.is_empty()).then(|| {
+            let mut text = Vec::new();
+            java::append_text(self.key_type, key, &mut text);
+            let parts = self.fields.select(&text).filter_map(|(_, part)| part);
+            bstr::join(self.fields.separator(), parts)
+        })
+    }
 }
 
 fn specs(settings: &Settings, key: &Key<String>, warnings: &mut Vec<String>) -> Result<Vec<Spec>> {

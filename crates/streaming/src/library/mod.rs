@@ -112,11 +112,20 @@ pub struct BinaryPartitioner {
     pub right: i32,
 }
 
+impl BinaryPartitioner {
+    fn hashed<'k>(&self, key: &'k [u8]) -> &'k [u8] {
+        let place = |offset: i32| i64::from(offset).rem_euclid(key.len().max(1) as i64) as usize;
+        key.get(place(self.left)..=place(self.right)).unwrap_or_default()
+    }
+}
+
 impl Partitioner for BinaryPartitioner {
     fn partition(&self, key: &[u8], _value: &[u8], partitions: u32) -> Result<u32> {
-        let place = |offset: i32| i64::from(offset).rem_euclid(key.len().max(1) as i64) as usize;
-        let bytes = key.get(place(self.left)..=place(self.right)).unwrap_or_default();
-        Ok((hash_bytes(1, bytes) & i32::MAX) as u32 % partitions)
+        Ok((hash_bytes(1, self.hashed(key)) & i32::MAX) as u32 % partitions)
+    }
+
+    fn deciding_fields(&self, key: &[u8]) -> Option<Vec<u8>> {
+        Some(self.hashed(key).to_vec())
     }
 }
 

@@ -12,7 +12,7 @@ use overhand_job::settings::{Key, Row};
 use overhand_job::{Settings, keys};
 use overhand_shuffle::{Error, Result};
 
-use crate::{classes, script, uri};
+use crate::{Promises, classes, script, uri};
 pub use mistakes::{escape_invisible, visible};
 pub use table::{EXAMPLES, OPTIONS, help};
 use words::Given;
@@ -23,7 +23,7 @@ pub enum Request {
     Help(String),
     Run(Invocation),
     /// `--check`: try the job on a sample, with [`crate::check()`].
-    Check(Invocation),
+    Check(Invocation, Promises),
 }
 
 #[derive(Debug)]
@@ -33,6 +33,7 @@ pub struct Invocation {
     pub warnings: Vec<String>,
     pub verbose: bool,
     pub quiet: bool,
+    pub counters: bool,
 }
 
 /// Options whose value is simply that of a setting.
@@ -93,13 +94,16 @@ pub fn parse(args: &[String]) -> Result<Request> {
         settings.set(keys::SHOW_STDERR.name(), true);
     }
     settings.expand()?;
-    let request = if given.has("check") { Request::Check } else { Request::Run };
-    Ok(request(Invocation {
-        settings,
-        warnings: warnings(&given),
-        verbose,
-        quiet: given.has("quiet"),
-    }))
+    let (quiet, counters) = (given.has("quiet"), given.has("counters"));
+    let invocation = Invocation { settings, warnings: warnings(&given), verbose, quiet, counters };
+    match given.first("check") {
+        None => Ok(Request::Run(invocation)),
+        Some("" | "hadoop") => Ok(Request::Check(invocation, Promises::Hadoop)),
+        Some("overhand") => Ok(Request::Check(invocation, Promises::Overhand)),
+        Some(other) => Err(Error::invalid(format!(
+            "--check takes the name of whose promises to check, hadoop or overhand, not {other:?}"
+        ))),
+    }
 }
 
 /// The properties of Hadoop configuration files. A later file wins, except over a final property.

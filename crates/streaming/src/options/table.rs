@@ -7,6 +7,8 @@ use std::fmt::Write;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Takes {
     Nothing,
+    /// A value after `=`, or none.
+    Optional,
     /// One value. If the option is repeated, the first value counts.
     Once,
     Repeated,
@@ -25,7 +27,7 @@ const fn row(name: &'static str, takes: Takes, value: &'static str, about: &'sta
     Row { name, takes, value, about }
 }
 
-use Takes::{Nothing, Once, Repeated, Words};
+use Takes::{Nothing, Once, Optional, Repeated, Words};
 
 #[rustfmt::skip]
 pub const OPTIONS: &[Row] = &[
@@ -46,7 +48,8 @@ pub const OPTIONS: &[Row] = &[
     row("outputformat", Once, "CLASS", "The default is TextOutputFormat"),
     row("lazyOutput", Nothing, "", "Write no empty part files"),
     row("partitioner", Once, "CLASS", "The default is HashPartitioner"),
-    row("check", Nothing, "", "Try a sample several ways, and write no output"),
+    row("check", Optional, "[=overhand]", "Try a sample as Hadoop, or overhand, may run it; no output"),
+    row("counters", Nothing, "", "Print the counters on a terminal too"),
     row("verbose", Nothing, "", "Print the job's properties"),
     row("quiet", Nothing, "", "Print only warnings and errors"),
     row("help", Nothing, "", "Print this text"),
@@ -78,7 +81,9 @@ pub fn help() -> String {
          Usage: overhand streaming -input PATH -output FOLDER [OPTION]...\n\nOptions:\n",
     );
     for row in OPTIONS {
-        let _ = writeln!(text, "  {:<31}{}", format!("-{} {}", row.name, row.value), row.about);
+        let space = if row.takes == Optional { "" } else { " " };
+        let usage = format!("-{}{space}{}", row.name, row.value);
+        let _ = writeln!(text, "  {usage:<31}{}", row.about);
     }
     format!("{text}\n{EXAMPLES}\n")
 }

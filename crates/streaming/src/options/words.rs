@@ -19,7 +19,7 @@ impl<'a> Given<'a> {
                 Takes::Nothing if attached.is_some() => {
                     return Err(Error::invalid(format!("-{} takes no value", row.name)));
                 }
-                Takes::Nothing => Some(""),
+                Takes::Nothing | Takes::Optional => Some(attached.unwrap_or_default()),
                 _ => attached.or_else(|| words.next_if(|word| option(word).is_none())),
             };
             let missing = || Error::invalid(format!("-{} needs a value", row.name));

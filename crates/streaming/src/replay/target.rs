@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use overhand_job::{Attempt, Plan, Side, Task, task_name};
+use overhand_job::{Attempt, Plan, Side, Task, invitation, task_name};
 use overhand_shuffle::{Error, Result};
 
 const COMBINER: &str = ".combiner";
-const INVITATION: &str = "\nto run it again on the same input:\n    ";
 
 /// One script of one task attempt, written as `m_000003_0` or `r_000001_0.combiner`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,7 +77,7 @@ pub fn invitation(task: &Task, role: &str) -> String {
     let target = Target { attempt: task.attempt(), is_combiner: role == "combiner" };
     match shlex::try_quote(&task.plan().output.to_string_lossy()) {
         Ok(output) if task.settings().placement().keeps_failed_jobs => {
-            format!("{INVITATION}overhand replay {output} {target}")
+            invitation::to_run(&format!("overhand replay {output} {target}"))
         }
         _ => String::new(),
     }
@@ -86,8 +85,7 @@ pub fn invitation(task: &Task, role: &str) -> String {
 
 /// Why a script failed, for a reader who is not running the job.
 pub fn without_invitation(error: &Error) -> String {
-    let message = error.cause().to_string();
-    message.rsplit_once(INVITATION).map_or(&*message, |(start, _)| start).to_owned()
+    invitation::split(&error.cause().to_string()).0.to_owned()
 }
 
 #[cfg(test)]

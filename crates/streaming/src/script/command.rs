@@ -77,7 +77,7 @@ pub fn unlikely_paths(words: &[String]) -> impl Iterator<Item = &str> {
 }
 
 /// What `word` gives to options and variables, also if it is the text of `sh -c`.
-pub fn values(word: &str) -> Vec<&str> {
+fn values(word: &str) -> Vec<&str> {
     let is_border = |c: char| c.is_whitespace() || "\"'|;&<>()`".contains(c);
     let mut values = Vec::from_iter(word.split_once('=').map(|(_, value)| value));
     let mut follows_option = false;

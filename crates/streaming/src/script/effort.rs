@@ -15,6 +15,8 @@ pub struct Effort {
     pub needed: Duration,
     /// The bytes that went through the script's pipes.
     pub bytes: u64,
+    /// The part of the wait before the script first read, if that was watched for.
+    pub start_up: Option<Duration>,
 }
 
 impl Effort {

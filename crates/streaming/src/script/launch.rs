@@ -69,6 +69,14 @@ impl Script {
     }
 }
 
+/// Whether Python would write each `print` by itself, if `command` ran it.
+pub(super) fn is_unbuffered(command: &Command) -> bool {
+    const NAME: &str = "PYTHONUNBUFFERED";
+    let own = command.get_envs().find(|(name, _)| *name == NAME).and_then(|(_, value)| value);
+    let value = own.map(OsString::from).or_else(|| std::env::var_os(NAME));
+    value.is_some_and(|value| !value.is_empty() && value != "0")
+}
+
 /// The files, packages and installed programs that the words of a command lead to.
 pub fn named_files(command: &str, shared: &Shared, is_map: bool) -> Vec<(String, PathBuf)> {
     let our_path = std::env::var_os("PATH");

@@ -1,5 +1,6 @@
 //! A mapper, combiner or reducer that is a child process.
 
+mod arguments;
 pub mod command;
 mod effort;
 mod environment;
@@ -15,12 +16,14 @@ mod stderr;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use overhand_job::input::RecordReader;
 use overhand_job::{Mapper, Reducer, Settings, Task, keys};
 use overhand_shuffle::{Error, Groups, Result, Sink};
 
 use crate::Types;
+pub use arguments::arguments;
 pub use environment::cut_variable;
 pub use launch::{Shared, named_files};
 pub use protocol::{Decoder, Encoder, Protocol};
@@ -49,6 +52,8 @@ pub struct Script {
     encoder: Encoder,
     decoder: Decoder,
     shared: Arc<Shared>,
+    /// How many times this process has started the script.
+    runs: Arc<AtomicU64>,
 }
 
 /// A combiner or a reducer, with the types that it reads.
@@ -66,7 +71,7 @@ impl Script {
         if words.is_empty() {
             return Err(Error::invalid(format!("the {role}'s command is empty")));
         }
-        let script = Self { role, command, words, encoder, decoder, shared };
+        let script = Self { role, command, words, encoder, decoder, shared, runs: Arc::default() };
         warnings.extend(command::shell_syntax(&script.command).map(|word| {
             let better = command::through_shell(&script.command);
             format!(
@@ -79,6 +84,18 @@ impl Script {
 
     pub fn output_types(&self) -> Types {
         self.decoder.types()
+    }
+
+    /// The program, with the source file that it runs if it is an interpreter. Other arguments
+    /// may be secret.
+    fn name(&self) -> String {
+        let endings = [".py", ".sh", ".pl", ".rb", ".js", ".R", ".awk", ".php"];
+        let is_source = |word: &&str| endings.iter().any(|ending| word.ends_with(ending));
+        let mut pieces = command::possible_paths(&self.words).filter(|it| !it.contains(' '));
+        match (&self.words[0], pieces.find(is_source)) {
+            (program, Some(source)) if source != program => format!("{program} {source}"),
+            (program, _) => program.clone(),
+        }
     }
 
     /// Adds a record to `block`, and feeds that once it is full. False if the script reads no more.
@@ -120,16 +137,6 @@ impl Script {
     fn warn_of_unread_input(&self, task: &Task) {
         self.warn(task, "ended without reading all of its input; what it printed is kept");
     }
-}
-
-/// A command's program, with the script that it runs if it is an interpreter, and the rest.
-pub fn program_and_arguments(command: &str) -> (&str, &str) {
-    let mut words = command.trim().splitn(3, ' ');
-    let (first, second) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
-    let is_script = [".py", ".sh", ".pl", ".rb", ".js", ".R"].iter().any(|it| second.ends_with(it));
-    let (program, rest) =
-        command.trim().split_at(first.len() + if is_script { 1 + second.len() } else { 0 });
-    (program, rest.trim())
 }
 
 impl fmt::Display for Script {

@@ -26,6 +26,10 @@ const TRICKLE: u64 = PIPE_SIZE as u64 / 8;
 /// time.
 const NAP: Duration = Duration::from_micros(100);
 
+/// No event tells that a child has read, so the pump looks this many times in each doubling of the
+/// wait. That is the measure's precision, and bounds the delay that it causes.
+const START_UP_LOOKS: u32 = 16;
+
 /// Takes what the child prints.
 pub trait Listener {
     /// Returns how many bytes it used. The rest comes again, with more after it.
@@ -62,6 +66,8 @@ impl From<Error> for Stop {
 pub struct Pump<'a> {
     process: Process,
     stdin: Option<PipeWriter>,
+    /// Whether all of the input has been written.
+    is_fed: bool,
     stdout: Option<PipeReader>,
     stderr: Option<PipeReader>,
     exit: Option<(ExitStatus, Instant)>,
@@ -74,6 +80,8 @@ pub struct Pump<'a> {
     cancel: &'a Cancel,
     effort: Effort,
     bytes_at_poll: u64,
+    /// While the child's first read is watched for: the bytes written to it.
+    unread: Option<u64>,
 }
 
 impl<'a> Pump<'a> {
@@ -87,6 +95,7 @@ impl<'a> Pump<'a> {
         Self {
             process,
             stdin: Some(pipes.stdin),
+            is_fed: false,
             stdout: Some(pipes.stdout),
             stderr: Some(pipes.stderr),
             exit: None,
@@ -97,7 +106,26 @@ impl<'a> Pump<'a> {
             cancel,
             effort: Effort::default(),
             bytes_at_poll: 0,
+            unread: None,
         }
+    }
+
+    /// Measures [`Effort::start_up`]. Call it before the first feed.
+    pub fn time_start_up(&mut self) {
+        self.unread = Some(0);
+    }
+
+    /// Counts time that the task spent on the child outside the pump.
+    pub fn add_wait(&mut self, time: Duration) {
+        self.effort.waited += time;
+    }
+
+    /// What the child has cost so far.
+    pub fn effort(&mut self) -> Effort {
+        if self.exit.is_none() {
+            self.effort.settle(self.process.id());
+        }
+        self.effort
     }
 
     /// Writes all of `block`. Returns false if the child reads no more.
@@ -109,6 +137,7 @@ impl<'a> Pump<'a> {
                 Ok(len) => {
                     block = &block[len..];
                     self.effort.bytes += len as u64;
+                    self.unread = self.unread.map(|written| written + len as u64);
                 }
                 Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => self.stdin = None,
                 Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => {}
@@ -121,11 +150,12 @@ impl<'a> Pump<'a> {
     /// Ends the child's input, and reads until it has exited and its output has ended. If
     /// `is_failure` says so of its status, what is left of its output does not matter.
     pub fn finish(
-        mut self,
+        &mut self,
         listener: &mut impl Listener,
         is_failure: impl Fn(ExitStatus) -> bool,
-    ) -> Result<(ExitStatus, Effort), Stop> {
-        self.stdin = None;
+    ) -> Result<ExitStatus, Stop> {
+        self.is_fed = true;
+        self.look_for_first_read();
         loop {
             if let Some((status, at)) = self.exit
                 && (self.stdout.is_none() || is_failure(status))
@@ -136,7 +166,7 @@ impl<'a> Pump<'a> {
                 if !is_failure(status) {
                     listener.stdout(&self.output[..self.filled], true)?;
                 }
-                return Ok((status, self.effort));
+                return Ok(status);
             }
             if self.exit.is_some_and(|(status, _)| is_failure(status)) {
                 self.stdout = None;
@@ -154,6 +184,7 @@ impl<'a> Pump<'a> {
             self.let_pipes_fill();
             let [stdin, stdout, stderr, exit] = self.poll()?;
             self.effort.waited += polled.elapsed();
+            self.look_for_first_read();
             if stderr {
                 self.read_stderr(listener)?;
             }
@@ -182,6 +213,18 @@ impl<'a> Pump<'a> {
         }
     }
 
+    /// Only an open pipe tells how much it holds, so the end of the input waits for the first read.
+    fn look_for_first_read(&mut self) {
+        if let Some((written, stdin)) = self.unread.zip(self.stdin.as_ref())
+            && rustix::io::ioctl_fionread(stdin).is_ok_and(|held| held < written)
+        {
+            (self.effort.start_up, self.unread) = (Some(self.effort.waited), None);
+        }
+        if self.is_fed && self.unread.is_none_or(|written| written == 0) {
+            self.stdin = None;
+        }
+    }
+
     /// Scripts read and write a few kilobytes at a time, and a wake-up for each is dear.
     fn let_pipes_fill(&mut self) {
         let moved =
@@ -200,7 +243,7 @@ impl<'a> Pump<'a> {
     fn poll(&self) -> io::Result<[bool; 4]> {
         let exit = self.process.exit_event().filter(|_| self.exit.is_none());
         let watched = [
-            (self.stdin.as_ref().map(AsFd::as_fd), PollFlags::OUT),
+            (self.stdin.as_ref().filter(|_| !self.is_fed).map(AsFd::as_fd), PollFlags::OUT),
             (self.stdout.as_ref().map(AsFd::as_fd), PollFlags::IN),
             (self.stderr.as_ref().map(AsFd::as_fd), PollFlags::IN),
             (exit, PollFlags::IN),
@@ -209,7 +252,11 @@ impl<'a> Pump<'a> {
             watched.iter().filter_map(|&(fd, flags)| Some(PollFd::from_borrowed_fd(fd?, flags)));
         let mut fds: Vec<_> = open.collect();
         // With nothing to watch, the exit is all that is left, and it is usually moments away.
-        let tick = if fds.is_empty() { Duration::from_millis(1) } else { TICK };
+        let tick = match self.unread.and(self.stdin.as_ref()) {
+            Some(_) => (self.effort.waited / START_UP_LOOKS).clamp(NAP, TICK),
+            None if fds.is_empty() => Duration::from_millis(1),
+            None => TICK,
+        };
         match rustix::event::poll(&mut fds, Timespec::try_from(tick).ok().as_ref()) {
             Ok(_) | Err(rustix::io::Errno::INTR) => {}
             Err(errno) => return Err(errno.into()),

@@ -1,7 +1,8 @@
 //! One run of a script within a task: records go in as blocks, and come out to a sink.
 
 use std::process::ExitStatus;
-use std::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use overhand_job::settings::format_size;
 use overhand_job::{Event, ScriptRun, Task, keys};
@@ -11,8 +12,11 @@ use super::effort::Effort;
 use super::process::{PIPE_SIZE, Process};
 use super::pump::{Listener, Pump, Stop};
 use super::stderr::{Report, Stderr};
-use super::{Script, failure, program_and_arguments};
+use super::{Script, failure, launch};
 use crate::replay::invitation;
+
+/// The start of one run in this many is timed, as that delays the run a little.
+const RUNS_PER_TIMED_START: u64 = 8;
 
 /// The largest record, with room for the separators or lengths that it is printed with.
 fn longest_printed(task: &Task) -> usize {
@@ -22,6 +26,7 @@ fn longest_printed(task: &Task) -> usize {
 pub struct Run<'a> {
     pump: Pump<'a>,
     output: Output<'a>,
+    is_unbuffered: bool,
 }
 
 /// Where what a script prints goes.
@@ -39,8 +44,10 @@ impl<'a> Run<'a> {
         task: &'a Task,
         sink: Option<&'a mut dyn Sink>,
     ) -> Result<Self> {
-        let settings = task.settings();
-        let (process, pipes) = Process::spawn(script.prepare(task)?).map_err(|cause| {
+        let (settings, began) = (task.settings(), Instant::now());
+        let command = script.prepare(task)?;
+        let is_unbuffered = launch::is_unbuffered(&command);
+        let (process, pipes) = Process::spawn(command).map_err(|cause| {
             if overhand_storage::is_exhaustion(&cause) {
                 return Error::resource(format!("run {script}"), cause);
             }
@@ -48,12 +55,16 @@ impl<'a> Run<'a> {
         })?;
         let timeout = Some(settings.or_default(&keys::TASK_TIMEOUT)).filter(|&millis| millis > 0);
         let timeout = timeout.map(Duration::from_millis);
-        let pump = Pump::new(process, pipes, longest_printed(task), timeout, task.cancel());
+        let mut pump = Pump::new(process, pipes, longest_printed(task), timeout, task.cancel());
+        pump.add_wait(began.elapsed());
+        if script.runs.fetch_add(1, Relaxed).is_multiple_of(RUNS_PER_TIMED_START) {
+            pump.time_start_up();
+        }
         let stderr = Stderr::new(
             settings.or_default(&keys::REPORTER_PREFIX),
             settings.or_default(&keys::SHOW_STDERR),
         );
-        Ok(Self { pump, output: Output { script, task, sink, stderr } })
+        Ok(Self { pump, output: Output { script, task, sink, stderr }, is_unbuffered })
     }
 
     /// Returns false if the script reads no more.
@@ -67,12 +78,11 @@ impl<'a> Run<'a> {
         reads_on
     }
 
-    pub fn finish(self) -> Result<()> {
-        let Self { pump, mut output } = self;
+    pub fn finish(mut self) -> Result<()> {
+        let Self { pump, output, .. } = &mut self;
         let is_strict = output.task.settings().or_default(&keys::NON_ZERO_EXIT_FAILS);
         let is_failure = |status: ExitStatus| is_strict && !status.success();
-        let (status, effort) =
-            pump.finish(&mut output, is_failure).map_err(|stop| output.explain(stop))?;
+        let status = pump.finish(output, is_failure).map_err(|stop| output.explain(stop))?;
         if is_failure(status) {
             return Err(Error::user(output.message(&failure::ending(status), Some(status))));
         }
@@ -80,20 +90,31 @@ impl<'a> Run<'a> {
             let (ending, key) = (failure::ending(status), keys::NON_ZERO_EXIT_FAILS);
             output.warn(&format!("{ending}; what it had printed is kept, as {key} is false"));
         }
-        output.report(effort);
         Ok(())
+    }
+}
+
+/// A run that fails has taken its task's time too.
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        let Effort { waited, needed, bytes, start_up } = self.pump.effort();
+        let Output { script, task, .. } = self.output;
+        let run = &ScriptRun {
+            role: script.role.to_owned(),
+            program: script.name(),
+            waited,
+            needed,
+            bytes,
+            start_up,
+            is_unbuffered: self.is_unbuffered,
+        };
+        task.control().report(Event::ScriptEnded { attempt: task.attempt(), run });
     }
 }
 
 impl Output<'_> {
     fn warn(&self, what: &str) {
         self.script.warn(self.task, what);
-    }
-
-    fn report(&self, Effort { waited, needed, bytes }: Effort) {
-        let program = program_and_arguments(&self.script.command).0.to_owned();
-        let run = &ScriptRun { role: self.script.role.to_owned(), program, waited, needed, bytes };
-        self.task.control().report(Event::ScriptEnded { attempt: self.task.attempt(), run });
     }
 
     fn explain(&mut self, stop: Stop) -> Error {

@@ -184,6 +184,7 @@ impl CommandRun<'_> {
             step: Step::Sort,
             format: formats[0],
             tables: tables.collect::<Result<_>>()?,
+            key_names: request.inputs[0].fields.iter().map(|field| field.name.clone()).collect(),
             parts,
             skipping,
         })

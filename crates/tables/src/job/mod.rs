@@ -17,7 +17,7 @@ use overhand_formats::Writable;
 use overhand_formats::ifile::RecordTypes;
 use overhand_job::input::{InputFile, ReadContext};
 use overhand_job::output::OutputFormat;
-use overhand_job::{Code, Facts, Input, Job, Output, Settings};
+use overhand_job::{Code, Facts, Input, Job, KeyText, Output, Settings};
 use overhand_storage::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -65,7 +65,19 @@ impl FormatFunctions {
 /// The job that `settings` describe, but for its paths, which a worker finds in the plan.
 pub fn job(settings: &Settings) -> Result<Job> {
     let spec = JobSpec::from_settings(settings)?;
-    (FormatFunctions::of(spec.format)?.build)(&spec, settings)
+    let job = (FormatFunctions::of(spec.format)?.build)(&spec, settings)?;
+    Ok(Job { key_text: Some(key_text(spec)), ..job })
+}
+
+fn key_text(JobSpec { step, key_names, .. }: JobSpec) -> KeyText {
+    Arc::new(move |key| {
+        Some(match step {
+            _ if key.is_empty() => b"(skipped records)".into(),
+            Step::Sort | Step::Join(_) => crate::key::key_text(&key_names, key),
+            // These jobs sort hashes and numbers, from which no field can be told.
+            _ => format!("(hash {:08x})", u32::from_be_bytes(*key.last_chunk()?)).into(),
+        })
+    })
 }
 
 fn build<T: Table + DeserializeOwned>(spec: &JobSpec, settings: &Settings) -> Result<Job> {

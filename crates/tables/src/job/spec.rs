@@ -16,6 +16,9 @@ pub(crate) struct JobSpec {
     pub format: Format,
     /// The input's [`crate::Table`], or a join's left and right one.
     pub tables: Vec<serde_json::Value>,
+    /// The names of the key's fields; in a join, those on the left.
+    #[serde(default)]
+    pub key_names: Vec<String>,
     pub parts: PartRules,
     pub skipping: SkipRules,
 }

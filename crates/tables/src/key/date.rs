@@ -29,6 +29,22 @@ pub(super) fn append(seconds: i64, nanos: u32, key: &mut Vec<u8>) {
     }
 }
 
+/// Undoes [`append`], but for the tag.
+pub(super) fn read_text(tag: Tag, bytes: &mut impl Iterator<Item = u8>) -> Option<String> {
+    let mut number = |first: i64, len| {
+        (0..len).try_fold(first, |sum, _| Some(sum << 8 | i64::from(bytes.next()?)))
+    };
+    let day = number(0, if matches!(tag, Tag::Day) { 2 } else { 8 })?;
+    let (mut second, mut nanos) = (0, 0);
+    if let first @ 1.. = number(0, 1)? {
+        second = number(first, 2)? - (1 << 16);
+        if let first @ 1.. = number(0, 1)? {
+            nanos = number(first, 3)? - (1 << 24);
+        }
+    }
+    Some(text(day.checked_mul(DAY)?.checked_add(second)?, nanos as u32))
+}
+
 pub(super) fn text(seconds: i64, nanos: u32) -> String {
     match DateTime::from_timestamp(seconds, nanos) {
         Some(time) if seconds % DAY == 0 && nanos == 0 => time.date_naive().to_string(),

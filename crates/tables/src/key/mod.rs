@@ -5,6 +5,7 @@
 
 mod date;
 mod number;
+mod text;
 
 use overhand_formats::key_encoding::{Decimal, append_text, invert};
 use overhand_storage::{Error, Result, quote};
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::{FieldKind, FieldSpec};
 use date::DateFormat;
 pub(crate) use number::looks_numeric;
+pub(crate) use text::key_text;
 
 /// The first byte of a field. Values of different types sort in this order.
 #[derive(Clone, Copy)]

@@ -14,9 +14,10 @@ use overhand_shuffle::{Cancel, Error, Result};
 use super::round::{Round, RoundFailure, RoundStatus};
 use super::squeue::{MAX_CONTROLLER_SILENCE, NEVER_SATISFIED};
 use crate::finished::Done;
+use crate::relay::RemoteEvent;
 use crate::runner::TaskUpdate;
 use crate::schedule::{Schedule, count};
-use crate::slurm::message::{Message, RemoteEvent};
+use crate::slurm::message::Message;
 use crate::slurm::remote_attempts::RemoteAttempts;
 use crate::slurm::submission::Submission;
 use crate::slurm::wait::{VISIBLE_WITHIN, pause, wait_for};
@@ -177,7 +178,7 @@ impl Submitter<'_> {
         let counters = &mut self.schedule.counters;
         match message {
             Message::Event(event) => {
-                if let RemoteEvent::Started(attempt) = event {
+                if let RemoteEvent::Started(attempt) = event.0 {
                     count(counters, attempt, Counter::LaunchedMaps, Counter::LaunchedReduces);
                 }
                 self.attempts.report(event);

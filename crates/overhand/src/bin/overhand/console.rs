@@ -7,24 +7,30 @@ mod watch;
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use overhand_executor::{Build, Outcome};
+use overhand_executor::Build;
 use overhand_job::{Control, Event, Job, Settings};
 use overhand_report::text::printable_lines;
-use overhand_report::{Record, Report, recording};
+use overhand_report::{Report, StepLog, recording_steps};
 
 use crate::signals;
 use watch::Watch;
 
-/// Nobody tunes a job that is quicker than this, so its findings are not looked up.
+/// Nobody tunes a job that is quicker than this, so its time and findings are not shown.
 const WORTH_TUNING: Duration = Duration::from_secs(1);
 
 static IS_QUIET: AtomicBool = AtomicBool::new(false);
+static WANTS_COUNTERS: AtomicBool = AtomicBool::new(false);
+
+/// If `wanted`, jobs print their counters from now on, even on a terminal or under `--quiet`.
+pub fn show_counters(wanted: bool) {
+    WANTS_COUNTERS.fetch_or(wanted, Relaxed);
+}
 
 /// If `quiet`, jobs print only warnings and errors from now on.
 pub fn hush(quiet: bool) {
@@ -74,7 +80,7 @@ pub fn control() -> Result<Control> {
     Ok(overhand_streaming::keep_plan_on_failure(control))
 }
 
-/// Runs `job`, shows its progress, and prints a summary and its counters.
+/// Runs `job`, shows its progress, and prints a summary. A pipe or a file gets the counters too.
 pub fn run(job: &Job) -> Result<()> {
     build_and_run(&job.settings, &|settings, _| {
         Ok(Job { settings: settings.clone(), ..job.clone() })
@@ -83,16 +89,24 @@ pub fn run(job: &Job) -> Result<()> {
 
 /// The same, for a job that is yet to be built.
 pub fn build_and_run(settings: &Settings, build: Build) -> Result<()> {
-    let (began, control) = (Instant::now(), control()?);
+    let (began, control, log) = (Instant::now(), control()?, StepLog::default());
     let outcome = with_progress(settings, control, |control| {
-        overhand_executor::build_and_run(settings, build, &recording(control))
+        overhand_executor::build_and_run(settings, build, &recording_steps(control, &log))
     })?;
-    if IS_QUIET.load(Relaxed) {
-        return Ok(());
+    let (elapsed, is_terminal) = (began.elapsed(), io::stderr().is_terminal());
+    let has_counters = WANTS_COUNTERS.load(Relaxed) || !is_terminal && !IS_QUIET.load(Relaxed);
+    let record = log.last_record();
+    // A cluster may give one map several splits.
+    let maps = record.as_ref().map_or(outcome.plan.maps(), |record| record.maps.tasks);
+    let mut summary = vec![lines::closing(&outcome, maps, elapsed)];
+    if let Some(report) = record.filter(|_| elapsed >= WORTH_TUNING).map(Report::new) {
+        summary.extend(lines::notes(&report));
     }
-    let elapsed = began.elapsed();
-    let notes = if elapsed >= WORTH_TUNING { finding_notes(&outcome) } else { String::new() };
-    say(format_args!("{}\n{notes}{}", lines::closing(&outcome, elapsed), outcome.counters));
+    summary.extend((!has_counters).then(|| lines::where_to_look(&outcome)));
+    inform(format_args!("{}", summary.join("\n")));
+    if has_counters {
+        say(format_args!("{}", outcome.counters));
+    }
     Ok(())
 }
 
@@ -107,11 +121,4 @@ pub fn with_progress<T>(
     }
     let watch = Watch::new(settings, Instant::now());
     run(control.observed_by(watch.observer()))
-}
-
-fn finding_notes(outcome: &Outcome) -> String {
-    let disk = Control::default().with_stores(&outcome.plan.settings).disk;
-    let report = Record::find_on(&disk, &outcome.plan.output).map(Report::new);
-    let findings = report.into_iter().flat_map(|report| report.findings);
-    findings.map(|it| format!("note: {}; `overhand report` has the evidence\n", it.title)).collect()
 }

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
-use overhand_streaming::{Invocation, Request};
+use anyhow::{Result, anyhow};
+use overhand_streaming::{Invocation, Promises, Request};
 
 use crate::console;
 
@@ -20,7 +20,8 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     match overhand_streaming::parse(&arguments.options)? {
         Request::Help(text) => io::stdout().write_all(text.as_bytes())?,
-        Request::Run(Invocation { settings, warnings, verbose, quiet }) => {
+        Request::Run(Invocation { settings, warnings, verbose, quiet, counters }) => {
+            console::show_counters(counters);
             console::hush(quiet);
             for (name, value) in settings.iter().filter(|_| verbose) {
                 let value = if overhand_storage::is_secret(name) { "[hidden]" } else { value };
@@ -33,18 +34,16 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
                 job
             })?;
         }
-        Request::Check(invocation) => check(invocation)?,
+        Request::Check(invocation, promises) => check(invocation, promises)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// `--check`: prints the verdict, and fails if it finds a fault.
-pub fn check(Invocation { settings, warnings, .. }: Invocation) -> Result<()> {
+pub fn check(Invocation { settings, warnings, .. }: Invocation, promises: Promises) -> Result<()> {
     let control = console::control()?;
     warnings.iter().for_each(|text| control.warn(text, text));
-    let verdict = overhand_streaming::check(&settings, &control)?;
+    let verdict = overhand_streaming::check(&settings, promises, &control)?;
     console::print(verdict.to_string())?;
-    let faults = verdict.faults();
-    ensure!(faults.is_empty(), "the job's result depends on {}", faults.join(", and on "));
-    Ok(())
+    verdict.failure().map_or(Ok(()), |failure| Err(anyhow!(failure)))
 }

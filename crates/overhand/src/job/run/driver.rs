@@ -172,7 +172,15 @@ impl Driver {
             Ok(Job { settings: settings.clone(), ..job.clone() })
         };
         let control = recording_steps(self.options.control.clone(), &self.log);
-        Ok(overhand_executor::build_and_run(&job.settings, &build, &control)?.counters)
+        let outcome = overhand_executor::build_and_run(&job.settings, &build, &control);
+        // A step's own folder goes with the pipeline, and the user knows only the last output.
+        if let (Err(_), Some(last)) = (&outcome, self.outputs.last())
+            && *last != job.output.folder
+            && overhand_executor::placement(&job.settings).keeps_failed_jobs
+        {
+            self.log.leave_failure_beside(last);
+        }
+        Ok(outcome?.counters)
     }
 
     /// Skips the step if an earlier run finished it, and neither its input nor its output has changed.

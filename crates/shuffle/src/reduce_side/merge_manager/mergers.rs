@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::policy::{ByteLen, MergePolicy, Merger};
 use crate::merge::{Rewrite, merge_down_with, rewrite};
-use crate::{Count, Error, ErrorKind, MergeKind, MergeLimits, Result, Segment, Shuffle};
+use crate::{Error, ErrorKind, MergeKind, MergeLimits, Result, Segment, Shuffle};
 
 /// What the manager, its reservations and its merge threads share.
 pub(super) struct Shared {
@@ -94,12 +94,11 @@ impl Shared {
     }
 
     fn merge(&self, merger: Merger, mut inputs: Vec<Segment>) -> Result<Vec<Segment>> {
-        let (kind, count) = match merger {
-            Merger::MemoryToMemory => (MergeKind::MemoryToMemory, Count::MemoryToMemoryMerges),
-            Merger::MemoryToDisk => (MergeKind::MemoryToDisk, Count::MemoryToDiskMerges),
-            Merger::DiskToDisk => (MergeKind::DiskToDisk, Count::DiskToDiskMerges),
+        let kind = match merger {
+            Merger::MemoryToMemory => MergeKind::MemoryToMemory,
+            Merger::MemoryToDisk => MergeKind::MemoryToDisk,
+            Merger::DiskToDisk => MergeKind::DiskToDisk,
         };
-        self.shuffle.tally.add(count, 1);
         inputs.sort_by_key(|segment| segment.maps.start);
         if merger == Merger::DiskToDisk {
             // Codecs and long records may allow fewer files at once than the factor does.

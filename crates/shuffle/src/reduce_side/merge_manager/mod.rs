@@ -85,7 +85,7 @@ impl MergeManager {
         drop(state);
 
         if files.len() < limits.factor && !evicted.iter().all(Segment::is_empty) {
-            let how = Rewrite { kind: MergeKind::MemoryToDisk, has_gaps: true, combiner: None };
+            let how = Rewrite { kind: MergeKind::Flush, has_gaps: true, combiner: None };
             files.push(rewrite(shuffle, std::mem::take(&mut evicted), limits, how)?);
         }
         files.sort_by_key(|file| file.maps.start);

@@ -5,6 +5,7 @@ use std::time::Duration;
 use ::console::{Style, truncate_str};
 use overhand_executor::Outcome;
 use overhand_job::{Attempt, Counter};
+use overhand_report::Report;
 use overhand_report::text::{count, counted, printable, size, time};
 
 use super::tracker::{Bar, Snapshot};
@@ -53,9 +54,9 @@ pub fn plain(job: &Snapshot, elapsed: Duration) -> String {
 }
 
 /// What was read and written, where that is, and how long it took.
-pub fn closing(Outcome { plan, counters }: &Outcome, elapsed: Duration) -> String {
+pub fn closing(Outcome { plan, counters }: &Outcome, maps: u32, elapsed: Duration) -> String {
     let records = |counter| counted(counters.get(counter), "record");
-    let (maps, reduces) = (u64::from(plan.maps()), u64::from(plan.reduces()));
+    let (maps, reduces) = (u64::from(maps), u64::from(plan.reduces()));
     let written =
         if reduces == 0 { Counter::MapOutputRecords } else { Counter::ReduceOutputRecords };
     format!(
@@ -69,6 +70,22 @@ pub fn closing(Outcome { plan, counters }: &Outcome, elapsed: Duration) -> Strin
         printable(plan.output.as_os_str().as_encoded_bytes()),
         time(elapsed),
     )
+}
+
+/// Where the time went, and what held the job back.
+pub fn notes(report: &Report) -> impl Iterator<Item = String> {
+    let findings = report.findings.iter();
+    let findings = findings.map(|it| format!("note: {}; `overhand report` has the evidence", it.title));
+    report.time_in_brief().map(|parts| format!("Time: {parts}")).into_iter().chain(findings)
+}
+
+/// The last line of a summary that leaves the counters out.
+pub fn where_to_look(outcome: &Outcome) -> String {
+    let output = outcome.plan.output.to_string_lossy();
+    let here = std::env::current_dir().unwrap_or_default();
+    let short = outcome.plan.output.strip_prefix(here).map_or(output, |path| path.to_string_lossy());
+    let quoted = shlex::try_quote(&short).unwrap_or_default();
+    format!("`overhand report {}` shows more; --counters prints the counters", printable(&*quoted))
 }
 
 fn stages(job: &Snapshot) -> impl Iterator<Item = (&'static str, &Bar)> {

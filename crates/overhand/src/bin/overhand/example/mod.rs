@@ -28,6 +28,9 @@ pub struct Arguments {
     /// Give a setting a value; `overhand settings` lists them
     #[arg(short = 'D', global = true, value_name = "KEY=VALUE", value_parser = parse_setting)]
     settings: Vec<(String, String)>,
+    /// Print the counters on a terminal too
+    #[arg(long, global = true)]
+    counters: bool,
     #[command(subcommand)]
     example: Example,
 }
@@ -80,7 +83,8 @@ pub fn program() -> Program {
         .start()
 }
 
-pub fn run(Arguments { settings, example }: Arguments) -> Result<ExitCode> {
+pub fn run(Arguments { settings, counters, example }: Arguments) -> Result<ExitCode> {
+    console::show_counters(counters);
     let runner = Runner { program: program(), settings };
     match example {
         Example::Wordcount { mut paths } => {

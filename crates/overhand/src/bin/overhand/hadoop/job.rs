@@ -26,9 +26,9 @@ pub fn run(site: Option<PathBuf>, args: &[String]) -> Result<ExitCode> {
         overhand_streaming::parse(&args).map_err(Into::into).and_then(|request| match request {
             Request::Help(text) => Ok(io::stdout().write_all(text.as_bytes())?),
             Request::Run(invocation) => run_job(invocation),
-            Request::Check(mut invocation) => {
+            Request::Check(mut invocation, promises) => {
                 localize(&mut invocation.settings)?;
-                crate::streaming::check(invocation)
+                crate::streaming::check(invocation, promises)
             }
         });
     let Err(error) = ran else { return Ok(ExitCode::SUCCESS) };

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use overhand_job::{Attempt, Event, Observer, Plan, Progress, Side};
+use overhand_job::{Attempt, Event, Observer, Plan, Progress, Side, invitation};
 use regex::Regex;
 
 use crate::console;
@@ -135,7 +135,10 @@ impl Observer for JobLog {
                     (Ok(_), _) => _ = state.done[side(attempt)].insert(attempt.task),
                     (Err(error), Some(plan)) if !error.is_cancelled() => {
                         let id = plan.id.attempt(attempt);
-                        line(Level::Info, format_args!("Task Id : {id}, Status : FAILED\n{error}"));
+                        // A retry may yet succeed, and then there is nothing to replay.
+                        let error = error.to_string();
+                        let why = invitation::split(&error).0;
+                        line(Level::Info, format_args!("Task Id : {id}, Status : FAILED\n{why}"));
                     }
                     _ => {}
                 }

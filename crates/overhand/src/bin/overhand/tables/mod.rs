@@ -5,19 +5,18 @@ mod options;
 use std::ffi::OsString;
 use std::io::ErrorKind::BrokenPipe;
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use overhand_job::{Event, Settings};
+use overhand_job::Settings;
 use overhand_report::text::{counted, time};
-use overhand_report::{Record, Report, recording};
+use overhand_report::{Report, StepLog, recording_steps};
 use overhand_storage::ErrorKind;
 use overhand_tables::command::{self, Build, Command, Summary, TableInput};
 use overhand_tables::{FieldSpec, JoinKind};
 
-use crate::console;
 use crate::sort::stdio;
+use crate::{console, report};
 use options::{Options, paths_or_stdin};
 
 const FIELD: &str = "FIELD[:text|num|date[=FORMAT]][:desc]";
@@ -170,21 +169,21 @@ fn run(command: Command, inputs: Vec<TableInput>, options: &Options) -> Result<E
     }
     if request.output.path.is_none() {
         stdio::stdout().context("cannot write to standard output")?;
+        if options.report().is_some_and(|path| report::is_stdout(path)) {
+            bail!("--report - needs standard output to itself; name the output with -o");
+        }
     }
-    // An output that is one file has no place for the job's record, so it is read before it goes.
-    let record = Arc::new(Mutex::new(None));
+    let log = StepLog::default();
     let run_job = |settings: &Settings, build: Build| {
         console::with_progress(settings, control.clone(), |control| {
-            let (record, is_wanted) = (record.clone(), options.report().is_some());
-            let control = recording(control).observed_by(move |event: Event| {
-                if let (Event::Publishing { folder, .. }, true) = (event, is_wanted) {
-                    *record.lock().expect("nothing panics under it") = Some(Record::find(folder));
-                }
-            });
-            Ok(overhand_executor::build_and_run(settings, build, &control)?.counters)
+            Ok(overhand_executor::build_and_run(settings, build, &recording_steps(control, &log))?.counters)
         })
     };
-    let summary = match command::run(&request, &control, &run_job) {
+    let outcome = command::run(&request, &control, &run_job);
+    // The report of a failure is worth having too, but the failure itself matters more.
+    let page = options.report().zip(log.last_record());
+    let written = page.map(|(path, record)| report::write_page(&Report::new(record), path, &control.disk));
+    let summary = match outcome {
         // The reader of stdout is free to stop reading.
         Err(error) if error.io_kind() == Some(BrokenPipe) => return Ok(ExitCode::SUCCESS),
         // A mistake in the input names its own place, which is more use than the task's.
@@ -192,11 +191,7 @@ fn run(command: Command, inputs: Vec<TableInput>, options: &Options) -> Result<E
         outcome => outcome?,
     };
     say_summary(command, summary, began.elapsed());
-    if let Some((path, record)) =
-        options.report().zip(record.lock().expect("nothing panics under it").take())
-    {
-        control.disk.replace_with(path, Report::new(record?).page().as_bytes())?;
-    }
+    written.transpose()?;
     Ok(ExitCode::SUCCESS)
 }
 

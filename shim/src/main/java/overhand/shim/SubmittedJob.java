@@ -7,7 +7,6 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.mapred.FileOutputFormat;
 import org.apache.hadoop.mapred.JobConf;
-import org.apache.hadoop.mapreduce.Cluster;
 import org.apache.hadoop.mapreduce.Counter;
 import org.apache.hadoop.mapreduce.CounterGroup;
 import org.apache.hadoop.mapreduce.Counters;
@@ -26,9 +25,6 @@ final class SubmittedJob {
 
   SubmittedJob(JobConf conf) throws IOException, InterruptedException {
     this.conf = conf;
-    Cluster cluster = new Cluster(conf);
-    Warnings.setUp(conf, cluster.getStagingAreaDir());
-    cluster.close();
     job = Job.getInstance(conf);
     job.getConfiguration().setBoolean(Job.USED_GENERIC_PARSER, true);
     try {

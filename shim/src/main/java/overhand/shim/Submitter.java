@@ -80,6 +80,7 @@ public final class Submitter {
         () -> {
           JobSetup.check(site, job);
           JobSetup.shrinkHeaps(job);
+          Warnings.setUp(job);
           return FileSystem.get(job).getWorkingDirectory();
         },
         home -> {

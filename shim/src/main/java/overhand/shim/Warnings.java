@@ -14,6 +14,7 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.IOUtils;
 import org.apache.hadoop.mapred.TaskAttemptID;
+import org.apache.hadoop.mapreduce.Cluster;
 
 /**
  * Brings tasks' warnings to the user. Hadoop passes on no text from an attempt that succeeds, so
@@ -22,10 +23,18 @@ import org.apache.hadoop.mapred.TaskAttemptID;
 final class Warnings {
   private static final String FOLDER = "overhand.shim.warnings";
 
+  /** Names a folder within that one, where workers leave the histories of their attempts. */
+  private static final String HISTORY = "overhand.shim.history";
+
   private Warnings() {}
 
-  static void setUp(Configuration job, Path stagingArea) {
-    job.set(FOLDER, new Path(stagingArea, "overhand-" + UUID.randomUUID()).toString());
+  static void setUp(Configuration job) throws IOException, InterruptedException {
+    Cluster cluster = new Cluster(job);
+    Path folder = new Path(cluster.getStagingAreaDir(), "overhand-" + UUID.randomUUID());
+    cluster.close();
+    job.set(FOLDER, folder.toString());
+    Path history = new Path(folder, "_history");
+    job.set(HISTORY, history.getFileSystem(job).makeQualified(history).toString());
   }
 
   static void add(Configuration job, TaskAttemptID attempt, String kind, String text)

@@ -2,13 +2,18 @@
 //!
 //! A field may be added without a new version, so every struct reads with defaults.
 
-use std::collections::BTreeMap;
-use std::io;
-use std::path::{Path, PathBuf};
+mod file;
+mod upgrade;
 
-use overhand_job::{Counter, Phase, Side, Staging};
-use overhand_shuffle::{Disk, Error, MergeKind, Result, RingShape};
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use overhand_job::{Counter, Phase, Side, invitation};
+use overhand_shuffle::{MergeKind, RingShape};
 use serde::{Deserialize, Serialize};
+
+/// Stands in the place of a secret.
+pub const HIDDEN: &str = "[hidden]";
 
 /// Defines the structs of the record, whose fields are all public.
 macro_rules! stored {
@@ -27,9 +32,13 @@ stored! {
         version: u32,
         id: String,
         name: Option<String>,
+        face: Face,
+        on_cluster: bool,
         output: String,
         /// When the job started, in milliseconds since 1970.
         started: u64,
+        /// When the input had been split, and tasks could start.
+        planned: u64,
         elapsed: u64,
         /// Why the job failed, if it did.
         failure: Option<String>,
@@ -43,6 +52,8 @@ stored! {
         partitions: Partitions,
         /// The commonest keys, most frequent first.
         hot_keys: Vec<HotKey>,
+        /// If only some of a key's fields choose its reducer, the commonest values of those.
+        hot_groups: Vec<HotKey>,
         /// If the job is a step of a pipeline, the steps before it.
         #[serde(skip_serializing_if = "Vec::is_empty")]
         earlier_steps: Vec<StepSummary>,
@@ -75,11 +86,14 @@ stored! {
         failed_attempts: u64,
         start: u64,
         end: u64,
-        /// The attempts' times added up, but for copying, which is mostly waiting for maps.
+        /// The attempts' times added up, but for reducers' waiting for maps.
         busy: u64,
+        /// The time in which at least one attempt was busy.
+        covered: u64,
     }
 
-    /// Bytes at each step.
+    /// Bytes at each step. As in the counters, each task counts once, when it has succeeded.
+    #[derive(Copy)]
     struct Flow {
         read: u64,
         emitted: u64,
@@ -103,9 +117,14 @@ stored! {
     struct Partitions {
         /// How many were seen through to their end.
         measured: u32,
+        /// The records in those.
+        records: u64,
         /// How many neighbours each of `largest` stands for.
         stride: u32,
         largest: Vec<Partition>,
+        /// The first that failed and never finished. `bytes` is what the final merge had to read,
+        /// if that began.
+        failed: Vec<Partition>,
     }
 
     /// What one reducer took in.
@@ -135,6 +154,13 @@ stored! {
         needed: u64,
         longest_needed: u64,
         bytes: u64,
+        /// The parts of the maps' and the reducers' busy time that went to it. They are less than
+        /// `waited` where two scripts ran at once.
+        held: [u64; 2],
+        /// The average time until it first read, over the `timed_starts`.
+        start_up: u64,
+        timed_starts: u64,
+        is_unbuffered: bool,
     }
 
     struct Unsplit {
@@ -156,6 +182,11 @@ stored! {
         ending: Ending,
         /// The attempt's phases, each with its start time.
         phases: Vec<(Phase, u64)>,
+        /// How long a reducer copied before the last map had ended.
+        #[serde(skip_serializing_if = "is_default")]
+        waited: u64,
+        #[serde(skip_serializing_if = "is_default")]
+        in_scripts: u64,
         #[serde(skip_serializing_if = "String::is_empty")]
         input: String,
         records_in: u64,
@@ -168,6 +199,12 @@ stored! {
         merges: Vec<Merge>,
         /// A map's spills or a reducer's merges that are not listed.
         steps_left_out: u64,
+        /// A map's extra passes that are not listed.
+        #[serde(skip_serializing_if = "is_default")]
+        passes_left_out: u64,
+        /// Whether a map's only spill became its `file.out`.
+        #[serde(skip_serializing_if = "is_default")]
+        is_renamed: bool,
     }
 
     /// A buffer that was sorted, whether or not it went to disk.
@@ -199,6 +236,25 @@ pub struct Merge {
     pub merges: Vec<usize>,
     pub from_memory: Runs,
     pub from_disk: Runs,
+    /// In a map: the spills whose records it merged, counted from 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spills: Option<Range<usize>>,
+    /// A map merges one partition at a time. This many had this extra pass, and `bytes` is their sum.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partitions: Option<u64>,
+}
+
+/// What the job was made with, which decides what advice its user can take.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Face {
+    Streaming,
+    Table,
+    #[default]
+    Program,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -211,67 +267,22 @@ pub enum Ending {
 }
 
 impl Record {
-    /// Raised when an earlier release could misread the new form.
-    pub const VERSION: u32 = 1;
-    pub const FILE_NAME: &str = ".overhand-job.json";
-
-    /// Where a failed job with this output leaves its record.
-    pub fn path_after_failure(output: &Path) -> PathBuf {
-        Staging::hidden_folder(output).join(Self::FILE_NAME)
-    }
-
-    /// The record of the last job with the output folder `path`, or the record in the file `path`.
-    pub fn find(path: &Path) -> Result<Self> {
-        Self::find_on(&Disk::default(), path)
-    }
-
-    /// Like [`Self::find`], with the stores of `disk`.
-    pub fn find_on(disk: &Disk, path: &Path) -> Result<Self> {
-        let candidates = match disk.status(path).is_ok_and(|status| status.is_file) {
-            true => vec![path.to_owned()],
-            false => vec![path.join(Self::FILE_NAME), Self::path_after_failure(path)],
-        };
-        for file in &candidates {
-            let unreadable = |cause| Error::io("read", file, cause);
-            match disk.open(file, 0) {
-                Ok(reader) => return Self::read(reader).map_err(unreadable),
-                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
-                Err(cause) => return Err(unreadable(cause)),
-            }
-        }
-        Err(Error::invalid(format!(
-            "{} has no job's record, and no failed job has left one beside it; name the output \
-             folder of a job that has ended",
-            path.display()
-        )))
-    }
-
-    fn read(file: impl io::Read) -> io::Result<Self> {
-        /// Several times the largest that is written.
-        const MAX_LEN: u64 = 32 << 20;
-        #[derive(Deserialize)]
-        struct Head {
-            version: u32,
-            #[serde(rename = "id")]
-            _id: serde::de::IgnoredAny,
-        }
-
-        let not_one = |cause| io::Error::other(format!("it is not a job's record: {cause}"));
-        let mut json = Vec::new();
-        io::copy(&mut file.take(MAX_LEN), &mut json)?;
-        let Head { version, .. } = serde_json::from_slice(&json).map_err(not_one)?;
-        if version > Self::VERSION {
-            return Err(io::Error::other(format!(
-                "its version, {version}, needs a later overhand"
-            )));
-        }
-        serde_json::from_slice(&json).map_err(not_one)
-    }
-
     pub fn counter(&self, counter: Counter) -> u64 {
         let is_it =
             |line: &&CounterLine| line.group == counter.group() && line.name == counter.name();
         self.counters.iter().find(is_it).map_or(0, |line| line.value as u64)
+    }
+
+    /// Removes each offer of a replay that would be refused. Only a failed job can be replayed.
+    pub(crate) fn drop_idle_invitations(&mut self) {
+        let has_failed = self.failure.is_some();
+        let errors = self.attempts.iter_mut().flat_map(|attempt| &mut attempt.error);
+        for message in errors.chain(&mut self.failure).chain(&mut self.warnings) {
+            let (why, command) = invitation::split(message);
+            if command.is_some_and(|command| !has_failed || command.contains(HIDDEN)) {
+                message.truncate(why.len());
+            }
+        }
     }
 
     pub(crate) fn stage_mut(&mut self, side: Side) -> &mut Stage {
@@ -289,5 +300,14 @@ impl Stage {
 impl AttemptRecord {
     pub fn took(&self) -> u64 {
         self.end.saturating_sub(self.start)
+    }
+
+    pub fn busy(&self) -> u64 {
+        self.took().saturating_sub(self.waited)
+    }
+
+    /// The bytes that a reducer's final merge had to read, or 0 if it never began.
+    pub(crate) fn final_merge_bytes(&self) -> u64 {
+        self.merges.last().filter(|it| it.kind == MergeKind::Final).map_or(0, |it| it.bytes)
     }
 }
