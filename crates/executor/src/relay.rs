@@ -67,7 +67,8 @@ impl<'a> Relay<'a> {
             RemoteEvent::Started(attempt) => {
                 let ago = time.elapsed().unwrap_or_default().min(self.since.elapsed());
                 let (progress, started) = (Arc::default(), Instant::now() - ago);
-                self.control.report_at(Event::TaskStarted { attempt, progress: &progress }, started);
+                self.control
+                    .report_at(Event::TaskStarted { attempt, progress: &progress }, started);
                 let started = (time, started);
                 self.running.insert(attempt, RemoteAttempt { progress, started, ended: None });
             }

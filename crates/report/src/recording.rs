@@ -40,7 +40,9 @@ impl Observer for EachJob {
             control.disk = disk.clone();
             *self.recorder.write().unwrap_or_else(PoisonError::into_inner) =
                 Some(Recorder::new(job, &control).after(self.steps.clone()));
-        } else if let Some(recorder) = &*self.recorder.read().unwrap_or_else(PoisonError::into_inner) {
+        } else if let Some(recorder) =
+            &*self.recorder.read().unwrap_or_else(PoisonError::into_inner)
+        {
             recorder.observe_at(event, happened);
         }
     }

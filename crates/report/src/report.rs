@@ -74,7 +74,9 @@ impl Report {
         };
         let spilled = match job.counter(Counter::Spills) {
             0 => "no map spilled".to_owned(),
-            spills if bytes.spilled == 0 => format!("{}, of unrecorded size", counted(spills, "spill")),
+            spills if bytes.spilled == 0 => {
+                format!("{}, of unrecorded size", counted(spills, "spill"))
+            }
             spills => counted(spills, "spill"),
         };
         let merged = match bytes.extra_passes as f64 / bytes.merged_again as f64 {

@@ -37,7 +37,9 @@ impl StepLog {
 
     /// If the last step failed, puts its record where that of a job with this `output` is looked for.
     pub fn leave_failure_beside(&self, output: &Path) {
-        let Some(failed) = self.last_record().filter(|record| record.failure.is_some()) else { return };
+        let Some(failed) = self.last_record().filter(|record| record.failure.is_some()) else {
+            return;
+        };
         let record = Record { output: printable(output.as_os_str().as_encoded_bytes()), ..failed };
         let (disk, folder) = (Disk::default(), Staging::hidden_folder(output));
         // The step's own error matters more than a failure to record it.

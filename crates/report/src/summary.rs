@@ -30,7 +30,11 @@ impl Report {
     pub fn time_in_brief(&self) -> Option<String> {
         let parts = self.time.iter().map(|part| {
             let (first, rest) = part.name.split_at_checked(1).unwrap_or_default();
-            format!("{}{rest} {}", first.to_lowercase(), percent(ratio(part.time, self.record.elapsed)))
+            format!(
+                "{}{rest} {}",
+                first.to_lowercase(),
+                percent(ratio(part.time, self.record.elapsed))
+            )
         });
         (!self.time.is_empty()).then(|| parts.collect::<Vec<_>>().join(", "))
     }
@@ -84,7 +88,9 @@ impl Report {
         self.time.iter().try_for_each(|part| {
             let bar = bar(ratio(part.time, self.record.elapsed));
             let (name, what) = match part.name.split_once(' ') {
-                Some((role, program)) if part.spender == Spender::Script => (role, format!("{program}: {}", part.note)),
+                Some((role, program)) if part.spender == Spender::Script => {
+                    (role, format!("{program}: {}", part.note))
+                }
                 Some((first, _)) => (first, part.note.clone()),
                 None => (&*part.name, part.note.clone()),
             };
@@ -110,12 +116,14 @@ impl Report {
         if largest.is_some() || !partitions.failed.is_empty() {
             writeln!(out, "\nPartitions")?;
             if partitions.measured < job.reduces.tasks {
-                let [measured, all] = [partitions.measured, job.reduces.tasks].map(|it| count(it.into()));
+                let [measured, all] =
+                    [partitions.measured, job.reduces.tasks].map(|it| count(it.into()));
                 writeln!(out, "  measured      {measured} of {all}")?;
             }
         }
         for failed in partitions.failed.iter().take(5) {
-            let bytes = (failed.bytes > 0).then(|| format!(", with {} to merge", size(failed.bytes)));
+            let bytes =
+                (failed.bytes > 0).then(|| format!(", with {} to merge", size(failed.bytes)));
             writeln!(out, "  failed        number {}{}", failed.number, bytes.unwrap_or_default())?;
         }
         if let Some(largest) = largest {
@@ -124,11 +132,18 @@ impl Report {
             let mean = partitions.records / u64::from(partitions.measured);
             writeln!(out, "  mean          {}", counted(mean, "record"))?;
         }
-        let tables = [("Hottest keys", &job.hot_keys), ("Commonest partitioning fields", &job.hot_groups)];
+        let tables =
+            [("Hottest keys", &job.hot_keys), ("Commonest partitioning fields", &job.hot_groups)];
         for (title, keys) in tables.into_iter().filter(|(_, keys)| !keys.is_empty()) {
             writeln!(out, "\n{title}, estimated from samples")?;
             for hot in keys.iter().take(5) {
-                writeln!(out, "  {:>5}  \"{}\" in partition {}", percent(hot.share), hot.key, hot.partition)?;
+                writeln!(
+                    out,
+                    "  {:>5}  \"{}\" in partition {}",
+                    percent(hot.share),
+                    hot.key,
+                    hot.partition
+                )?;
             }
         }
         Ok(())
@@ -145,7 +160,10 @@ impl Report {
         if !self.checks.is_empty() {
             write!(out, "\n{}", if self.findings.is_empty() { "Checked" } else { "Also checked" })?;
             for check in &self.checks {
-                out.write_str(&wrapped(&format!("{}: {}", check.subject, check.result), 4).replacen("  ", "", 1))?;
+                out.write_str(
+                    &wrapped(&format!("{}: {}", check.subject, check.result), 4)
+                        .replacen("  ", "", 1),
+                )?;
             }
             writeln!(out)?;
         }

@@ -38,7 +38,9 @@ pub fn split(job: &Record) -> Vec<TimePart> {
     let in_scripts: u64 = parts.iter().map(|part| part.time).sum();
     let at_work = job.planned.saturating_add(covered(job).iter().sum()).min(job.elapsed);
     let (name, tasks) = match job.face {
-        Face::Program => ("Engine and program", "running the program's own code, sorting and merging"),
+        Face::Program => {
+            ("Engine and program", "running the program's own code, sorting and merging")
+        }
         Face::Streaming | Face::Table => ("Engine", "reading, sorting, merging and writing"),
     };
     let note = match ratio(job.planned, job.elapsed) >= 0.05 {
@@ -68,7 +70,9 @@ fn covered(job: &Record) -> [u64; 2] {
 /// The part of the job's time that went to `script`.
 pub fn in_script(job: &Record, script: &Script) -> u64 {
     let stages = [&job.maps, &job.reduces].into_iter().zip(covered(job)).zip(script.held);
-    stages.map(|((stage, covered), held)| covered as f64 * ratio(held, stage.busy).min(1.0)).sum::<f64>() as u64
+    stages
+        .map(|((stage, covered), held)| covered as f64 * ratio(held, stage.busy).min(1.0))
+        .sum::<f64>() as u64
 }
 
 /// The part of that in which the script had yet to read anything.
@@ -81,7 +85,10 @@ fn script_part(job: &Record, script: &Script) -> TimePart {
     let time = in_script(job, script);
     let mut notes = vec![counted(script.runs, "run")];
     if script.timed_starts > 0 {
-        notes.push(format!("about {} of this before it first read", micros(in_starting(job, script))));
+        notes.push(format!(
+            "about {} of this before it first read",
+            micros(in_starting(job, script))
+        ));
     }
     let queued = 1.0 - ratio(script.needed, script.waited);
     if queued >= 0.2 && script.waited > 0 {

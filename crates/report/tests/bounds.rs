@@ -8,7 +8,9 @@ use overhand_job::input::{Piece, Split};
 use overhand_job::output::OutputFormat;
 use overhand_job::*;
 use overhand_report::{Record, Recorder};
-use overhand_shuffle::{self as shuffle, Error, FrequentKey, KeptKey, MergeKind, RingShape, RunSummary};
+use overhand_shuffle::{
+    self as shuffle, Error, FrequentKey, KeptKey, MergeKind, RingShape, RunSummary,
+};
 
 const RUN: RunSummary = RunSummary { id: 0, map: 0, bytes: 1 << 26, on_disk: true };
 

@@ -32,7 +32,10 @@ impl JobCommitter for HadoopCommitter {
     /// Hadoop has cleared up. Observers get the folder on this machine that any remote output has.
     fn abort_job(&self, error: &Error, control: &Control) {
         let folder = &Staging::hidden_folder(&self.output);
-        if error.is_cancelled() || control.cancel.is_cancelled() || fs::create_dir_all(folder).is_err() {
+        if error.is_cancelled()
+            || control.cancel.is_cancelled()
+            || fs::create_dir_all(folder).is_err()
+        {
             return;
         }
         control.report(Event::Failing { folder, error });

@@ -115,7 +115,12 @@ impl Yarn<'_> {
         let outcome = hadoop.connect().and_then(|wire| {
             let mut control = control.clone();
             control.disk = files::disk(wire.clone());
-            let yarn = Yarn { hadoop: &hadoop, wire: &wire, folder: folder.path(), history: OnceCell::new() };
+            let yarn = Yarn {
+                hadoop: &hadoop,
+                wire: &wire,
+                folder: folder.path(),
+                history: OnceCell::new(),
+            };
             let settings = yarn.configure(settings, &control.disk);
             let outcome = settings.and_then(|settings| body(&yarn, &settings, &control));
             // The shim kills a job that is still running.
@@ -136,7 +141,8 @@ impl Yarn<'_> {
         let reply = self.wire.call(Request::Configure, fields, read);
         let (home, mut values) = reply.map_err(|cause| self.hadoop.explain(cause))?;
         if let Some(folder) = values.pop().filter(|folder| !folder.is_empty()) {
-            let folder = if is_remote(&folder) { folder.into() } else { input::local_path(folder)? };
+            let folder =
+                if is_remote(&folder) { folder.into() } else { input::local_path(folder)? };
             self.history.get_or_init(|| folder);
         }
         let mut settings = settings.clone();

@@ -48,7 +48,12 @@ impl JobResult {
 }
 
 /// Returns the job's counters, or the reason why it failed.
-pub fn watch(hadoop: &Hadoop, wire: &Wire, mut history: HistoryReader, control: &Control) -> Result<Counters> {
+pub fn watch(
+    hadoop: &Hadoop,
+    wire: &Wire,
+    mut history: HistoryReader,
+    control: &Control,
+) -> Result<Counters> {
     let start = Instant::now();
     let (mut shown, mut fatal) = (String::new(), None);
     let state = loop {

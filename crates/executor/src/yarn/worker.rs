@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use overhand_job::input::{is_remote, local_path};
 use overhand_job::{
-    Attempt, Control, Counters, Job, JobId, Manifest, MapDestination, Plan, ReduceSource, Side, Site, Stored,
-    Task, keys,
+    Attempt, Control, Counters, Job, JobId, Manifest, MapDestination, Plan, ReduceSource, Side,
+    Site, Stored, Task, keys,
 };
 use overhand_shuffle::{Disk, Error, MergeManager, Result};
 use overhand_transport::http::{self, Client, Secret};

@@ -56,7 +56,12 @@ enum Verdict {
 }
 
 impl Finding {
-    fn new(kind: FindingKind, title: impl Into<String>, evidence: String, advice: impl Into<String>) -> Self {
+    fn new(
+        kind: FindingKind,
+        title: impl Into<String>,
+        evidence: String,
+        advice: impl Into<String>,
+    ) -> Self {
         Self { kind, title: title.into(), evidence, advice: advice.into(), partition: None }
     }
 }

@@ -15,7 +15,9 @@ pub(super) fn costly_scripts(job: &Record) -> Verdict {
         return Verdict::Absent;
     };
     let of_script = |script| match many_starts(job, script) {
-        Some(starts) if in_starting(job, script) >= in_script(job, script) / 2 => [Some(starts), None],
+        Some(starts) if in_starting(job, script) >= in_script(job, script) / 2 => {
+            [Some(starts), None]
+        }
         starts => [slow_script(job, script), starts],
     };
     let findings: Vec<_> = job.scripts.iter().flat_map(of_script).flatten().collect();
@@ -28,7 +30,11 @@ pub(super) fn costly_scripts(job: &Record) -> Verdict {
 fn time_taken(job: &Record, script: &Script) -> String {
     let (role, program, time) = (&script.role, &script.program, in_script(job, script));
     let share = percent(ratio(time, job.elapsed));
-    format!("The {role}, {program}, took {} of the job's {} ({share})", micros(time), micros(job.elapsed))
+    format!(
+        "The {role}, {program}, took {} of the job's {} ({share})",
+        micros(time),
+        micros(job.elapsed)
+    )
 }
 
 /// A script is the slowest part of almost any job that has one, so it must be nearly all of the job,
@@ -56,10 +62,13 @@ fn slow_script(job: &Record, script: &Script) -> Option<Finding> {
         "combiner" => "do without it".to_owned(),
         _ => format!("run more at once with `{}` and `mapreduce.job.maps`", keys::THREADS),
     };
-    let mut advice = format!("Profile the script, or {more_at_once}. No shuffle setting will help.");
+    let mut advice =
+        format!("Profile the script, or {more_at_once}. No shuffle setting will help.");
     if script.is_unbuffered {
         evidence += &format!(" {UNBUFFERED}.");
-        advice = format!("If the script is Python, unset that with `-cmdenv PYTHONUNBUFFERED=`. {advice}");
+        advice = format!(
+            "If the script is Python, unset that with `-cmdenv PYTHONUNBUFFERED=`. {advice}"
+        );
     }
     let title = format!("The {} script is the bottleneck", script.role);
     Some(Finding::new(FindingKind::SlowScript, title, evidence, advice))
@@ -83,14 +92,22 @@ fn many_starts(job: &Record, script: &Script) -> Option<Finding> {
         percent(ratio(starting, job.elapsed)),
     );
     let fewer_maps = "`-inputformat CombineTextInputFormat`, which gives a map many small files";
-    let fewer_reducers = format!("fewer reducers (`-numReduceTasks`, now {})", count(job.reduces.tasks.into()));
+    let fewer_reducers =
+        format!("fewer reducers (`-numReduceTasks`, now {})", count(job.reduces.tasks.into()));
     let advice = match script.role.as_str() {
-        "mapper" => format!("It starts for each of the {}. Use {fewer_maps}, or larger splits.", counted(job.maps.tasks.into(), "map")),
+        "mapper" => format!(
+            "It starts for each of the {}. Use {fewer_maps}, or larger splits.",
+            counted(job.maps.tasks.into(), "map")
+        ),
         "reducer" => format!("It starts for each partition. Use {fewer_reducers}."),
         _ if job.maps.tasks > job.reduces.tasks => {
-            format!("It starts for each partition of each map's spills. Use {fewer_maps}, or do without it.")
+            format!(
+                "It starts for each partition of each map's spills. Use {fewer_maps}, or do without it."
+            )
         }
-        _ => format!("It starts for each partition of each spill. Use {fewer_reducers}, or do without it."),
+        _ => format!(
+            "It starts for each partition of each spill. Use {fewer_reducers}, or do without it."
+        ),
     };
     let title = format!("Starting the {} takes much of the time", script.role);
     Some(Finding::new(FindingKind::ScriptStarts, title, evidence, advice))

@@ -30,7 +30,13 @@ pub(super) fn useless_combiner(job: &Record) -> Verdict {
                 keys::MEMORY,
                 keys::IO_SORT_MB,
             );
-            Finding::new(FindingKind::UselessCombiner, "The combiner does not help", evidence, advice).into()
+            Finding::new(
+                FindingKind::UselessCombiner,
+                "The combiner does not help",
+                evidence,
+                advice,
+            )
+            .into()
         }
         _ => Verdict::Noted(evidence),
     }
@@ -51,7 +57,10 @@ pub(super) fn extra_merge_passes(job: &Record) -> Verdict {
         0 if job.reduces.tasks == 0 => return Verdict::Absent,
         0 => return Verdict::Noted("No task that finished needed an extra pass.".to_owned()),
         _ if job.bytes.extra_passes == 0 => {
-            return Verdict::Noted(format!("Not judged: the bytes of {} are not recorded.", counted(passes, "extra pass")));
+            return Verdict::Noted(format!(
+                "Not judged: the bytes of {} are not recorded.",
+                counted(passes, "extra pass")
+            ));
         }
         _ if share < 0.1 => return Verdict::Noted(evidence),
         _ => {}
@@ -60,13 +69,21 @@ pub(super) fn extra_merge_passes(job: &Record) -> Verdict {
     let ring = set(keys::IO_SORT_MB.name()).unwrap_or_else(|| format!("`{}`", keys::MEMORY));
     let factor = keys::IO_SORT_FACTOR;
     let advice = match set(factor.name()) {
-        Some(factor) => format!("Raise or unset {factor}, or spill less often with a larger {ring}."),
+        Some(factor) => {
+            format!("Raise or unset {factor}, or spill less often with a larger {ring}.")
+        }
         None => format!(
             "Raise {ring}. The merge factor, `{factor}`, follows the budget and the limit on open files \
              (`ulimit -n`)."
         ),
     };
-    Finding::new(FindingKind::ExtraMergePasses, "Extra merge passes write the data again", evidence, advice).into()
+    Finding::new(
+        FindingKind::ExtraMergePasses,
+        "Extra merge passes write the data again",
+        evidence,
+        advice,
+    )
+    .into()
 }
 
 pub(super) fn unsplittable_input(job: &Record) -> Verdict {
@@ -95,5 +112,11 @@ pub(super) fn unsplittable_input(job: &Record) -> Verdict {
     }
     let format = if map.codec == ".gz" { "gzip" } else { &map.codec };
     let advice = "Store it as several files, uncompressed, or with `bzip2`, which can be split.";
-    Finding::new(FindingKind::UnsplittableInput, format!("One {format} file holds up the job"), evidence, advice).into()
+    Finding::new(
+        FindingKind::UnsplittableInput,
+        format!("One {format} file holds up the job"),
+        evidence,
+        advice,
+    )
+    .into()
 }

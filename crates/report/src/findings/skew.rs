@@ -15,7 +15,8 @@ pub(super) fn skew(job: &Record) -> Verdict {
         return Verdict::Absent;
     }
     let hot = |keys, kind| Some(hot_finding(job, kind, culprit(job, keys)?));
-    let found = hot(&job.hot_keys, FindingKind::HotKey).or_else(|| hot(&job.hot_groups, FindingKind::HotFields));
+    let found = hot(&job.hot_keys, FindingKind::HotKey)
+        .or_else(|| hot(&job.hot_groups, FindingKind::HotFields));
     if let Some(finding) = found {
         return finding.into();
     }
@@ -33,9 +34,15 @@ pub(super) fn skew(job: &Record) -> Verdict {
             if times >= OVERLOAD && largest.records >= FEWEST_RECORDS {
                 return uneven(job, largest).into();
             }
-            format!("The largest partition has {}, {times:.1} times the others' average.", counted(largest.records, "record"))
+            format!(
+                "The largest partition has {}, {times:.1} times the others' average.",
+                counted(largest.records, "record")
+            )
         }
-        _ => format!("Not judged: only {} reached the reducers.", counted(partitions.records, "record")),
+        _ => format!(
+            "Not judged: only {} reached the reducers.",
+            counted(partitions.records, "record")
+        ),
     };
     Verdict::Noted(seen + &commonest(job, None))
 }
@@ -73,7 +80,8 @@ fn is_measured(job: &Record, hot: &HotKey) -> bool {
 fn hot_finding(job: &Record, kind: FindingKind, hot: &HotKey) -> Finding {
     let (key, share, reducer) = (&hot.key, percent(hot.share), hot.partition);
     let load = if is_measured(job, hot) {
-        let (took, usual) = (counted(hot.partition_records, "record"), usual(job, hot.partition_records));
+        let (took, usual) =
+            (counted(hot.partition_records, "record"), usual(job, hot.partition_records));
         format!("Reducer {reducer} took {took}, and the others {} on average.", count(usual))
     } else if job.partitions.failed.iter().any(|failed| failed.number == reducer) {
         format!("They all go to reducer {reducer}, which failed.")
@@ -89,7 +97,12 @@ fn hot_finding(job: &Record, kind: FindingKind, hot: &HotKey) -> Finding {
         );
         let advice = "Partition by one more field, if the reducer need not see all of those records \
                       together. Otherwise drop or salt that value in the mapper. More reducers will not help.";
-        Finding::new(kind, "One value of the partitioning fields overloads a reducer", evidence, advice)
+        Finding::new(
+            kind,
+            "One value of the partitioning fields overloads a reducer",
+            evidence,
+            advice,
+        )
     };
     Finding { partition: Some(reducer), ..finding }
 }
@@ -101,7 +114,9 @@ fn advice_on_a_key(job: &Record) -> String {
                     More shards will not help."
                 .to_owned();
         }
-        (Face::Streaming, 0) => "Add a combiner (`-combiner`), if the values can be folded. Otherwise drop",
+        (Face::Streaming, 0) => {
+            "Add a combiner (`-combiner`), if the values can be folded. Otherwise drop"
+        }
         (Face::Program, 0) => "Add a combiner, if the values can be folded. Otherwise drop",
         _ => "Drop",
     };
@@ -120,7 +135,8 @@ fn uneven(job: &Record, Partition { number, records, .. }: Partition) -> Finding
     );
     let advice = "Use another number of reducers, so that common keys fall apart, or partition by more \
                   of the key.";
-    let finding = Finding::new(FindingKind::UnevenPartitions, "One reducer is overloaded", evidence, advice);
+    let finding =
+        Finding::new(FindingKind::UnevenPartitions, "One reducer is overloaded", evidence, advice);
     Finding { partition: Some(number), ..finding }
 }
 
@@ -128,12 +144,17 @@ fn uneven(job: &Record, Partition { number, records, .. }: Partition) -> Finding
 fn commonest(job: &Record, partition: Option<u32>) -> String {
     let is_there = |hot: &&HotKey| partition.is_none_or(|number| number == hot.partition);
     let whose = if partition.is_some() { "Its" } else { "The" };
-    let (what, hot) = match (job.hot_keys.iter().find(is_there), job.hot_groups.iter().find(is_there)) {
-        (key, Some(group)) if key.is_none_or(|key| key.records < group.records) => {
-            ("value of the partitioning fields", group)
-        }
-        (Some(key), _) => ("key", key),
-        (None, _) => return String::new(),
-    };
-    format!(" {whose} commonest {what}, \"{}\", has about {} of the records that maps sorted.", hot.key, percent(hot.share))
+    let (what, hot) =
+        match (job.hot_keys.iter().find(is_there), job.hot_groups.iter().find(is_there)) {
+            (key, Some(group)) if key.is_none_or(|key| key.records < group.records) => {
+                ("value of the partitioning fields", group)
+            }
+            (Some(key), _) => ("key", key),
+            (None, _) => return String::new(),
+        };
+    format!(
+        " {whose} commonest {what}, \"{}\", has about {} of the records that maps sorted.",
+        hot.key,
+        percent(hot.share)
+    )
 }

@@ -1,6 +1,4 @@
-// What every part of the page uses. Text enters the document only as text nodes.
-
-const { job, steps } = JSON.parse(document.getElementById("data").textContent);
+// The elements that every part of the page is made of. Text enters the document only as text nodes.
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -11,31 +9,71 @@ function fill(element, attributes, children) {
   return element;
 }
 
+function refill(element, ...children) {
+  element.replaceChildren();
+  fill(element, {}, children);
+}
+
 const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const colour = (name) => `var(--${name})`;
 const soft = (...text) => html("p", { class: "soft" }, text);
+const caution = (text) => text && html("p", { class: "caution" }, text);
 const label = (x, y, text, more) => svg("text", { x, y, ...more }, text);
 const line = (x1, y1, x2, y2, more) => svg("line", { x1, y1, x2, y2, ...more });
 const box = (x, y, width, height, tone, more) => svg("rect", { x, y, width, height, fill: colour(tone), ...more });
-const chart = (width, height, about, ...marks) =>
-  svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": about }, marks);
+const chart = (width, height, about, ...marks) => svg("svg", { width, height, role: "group", "aria-label": about }, marks);
 const [MIDDLE, END] = [{ "text-anchor": "middle" }, { "text-anchor": "end" }];
+
+/** Calls `draw` with the width that there is, and again when that changes, so that text is never scaled. */
+function fitted(draw) {
+  const [ruler, body] = [html("div", {}), html("div", {})];
+  new ResizeObserver(() => ruler.clientWidth > 0 && refill(body, draw(ruler.clientWidth))).observe(ruler);
+  return html("div", {}, ruler, body);
+}
+
+const pen = document.createElement("canvas").getContext("2d");
+
+/** The room that the widest of these labels needs in a chart, even in bold. */
+function widthOf(...texts) {
+  pen.font = `600 12px ${getComputedStyle(document.body).fontFamily}`;
+  return Math.ceil(Math.max(0, ...texts.flat().map((text) => pen.measureText(text.replace(/\d/g, "0")).width)));
+}
+
+/** Labels for an axis of time that runs from `left` to `right`, with none past the chart's `width`. */
+function timeLabels(span, left, right, width, y) {
+  const room = widthOf(time(span)) + 24;
+  return ticks(span, Math.max(2, Math.min(9, (right - left) / room))).map((at) => {
+    const [x, text] = [left + (at / span) * (right - left), at ? time(at) : "0"];
+    const half = widthOf(text) / 2;
+    return { x, mark: label(Math.min(Math.max(x, half), width - half), y, text, MIDDLE) };
+  });
+}
 
 function section(id, title, aside, ...body) {
   return html("section", { id }, html("header", { class: "row apart" }, html("h2", {}, title), aside), body);
 }
 
+/** Each entry is a colour, its meaning, and perhaps the class of another swatch than a square. */
 function legend(entries) {
-  const entry = ([tone, name]) => html("span", {}, html("i", { style: `background: ${colour(tone)}` }), name);
-  return html("div", { class: "row legend soft" }, entries.map(entry));
+  const entry = ([tone, name, shape = ""]) => html("span", {}, html("i", { class: shape, style: `--tone: ${colour(tone)}` }), name);
+  return html("div", { class: "row legend soft" }, entries.filter(Boolean).map(entry));
 }
 
-function meter(share, tone) {
+function meter(share, tone, from = 0) {
   const width = share > 0 ? `max(2px, ${share * 100}%)` : "0";
-  return html("div", { class: "meter" }, html("div", { style: `width: ${width}; background: ${colour(tone)}` }));
+  const style = `margin-left: ${from * 100}%; width: ${width}; background: ${colour(tone)}`;
+  return html("div", { class: "meter" }, html("div", { style }));
+}
+
+/** A table in which each row has a name, an amount, a meter and a note. */
+function amounts(rows) {
+  const row = ({ name, amount, bar, note, ...attributes }) => html("tr", attributes,
+    html("th", { scope: "row" }, name), html("td", { class: "number" }, html("b", {}, amount)),
+    html("td", {}, bar), html("td", { class: "soft" }, note));
+  return html("table", { class: "amounts" }, rows.map(row));
 }
 
 const tip = html("div", { class: "tip", hidden: "" });
@@ -45,6 +83,7 @@ function withTip(text) {
   return {
     pointermove({ clientX, clientY }) {
       Object.assign(tip, { textContent: text, hidden: false });
+      tip.style.left = "0";
       tip.style.left = `${Math.max(0, Math.min(clientX + 12, innerWidth - tip.offsetWidth - 24))}px`;
       tip.style.top = `${Math.min(clientY + 16, innerHeight - tip.offsetHeight - 4)}px`;
     },
@@ -52,55 +91,25 @@ function withTip(text) {
   };
 }
 
-/** For each attempt that can be chosen, by name: what shows it. */
-const openers = new Map();
-
-/** A section that draws one of `attempts` at a time, starting with the one that `rank` puts highest. */
-function chooser(id, title, attempts, rank, draw) {
-  if (!attempts.length) return null;
-  const body = html("div", {});
-  const show = (index) => {
-    menu.selectedIndex = index;
-    body.replaceChildren(draw(attempts[index]));
+/** A bar of a chart that describes itself, and calls `open` on a click, or on Enter if it `isTabStop`. */
+function bar(about, open, isTabStop, attributes, ...marks) {
+  const click = () => {
+    tip.hidden = true;
+    open();
   };
-  const options = attempts.map((attempt) => html("option", {}, `${attempt.name} · ${time(took(attempt))}`));
-  const menu = html("select", { "aria-label": title, change: () => show(menu.selectedIndex) }, options);
-  const whole = section(id, title, menu, body);
-  attempts.forEach(({ name }, index) => openers.set(name, () => {
-    show(index);
-    whole.scrollIntoView({ behavior: "smooth", block: "center" });
-  }));
-  show(attempts.indexOf(greatest(attempts, rank)));
-  return whole;
+  const keydown = (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    click();
+  };
+  const asButton = isTabStop && { role: "button", tabindex: 0, "aria-label": about, keydown };
+  return svg("g", { ...attributes, class: `bar ${attributes.class ?? ""}`, click, ...withTip(about), ...asButton }, marks);
 }
 
-const greatest = (items, measure) => items.reduce((best, item) => (measure(item) > measure(best) ? item : best));
-const took = ({ start, end }) => end - start;
-const count = (number) => Math.round(number).toLocaleString("en-US");
-const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-const percent = (share) => `${(share * 100).toFixed(share < 0.0995 ? 1 : 0)}%`;
-const counter = (name) => job.counters.find((it) => it.name === name)?.value ?? 0;
+const HIDDEN = "[hidden]";
 
-function size(bytes) {
-  const units = ["B", "kB", "MB", "GB", "TB", "PB"];
-  for (; bytes >= 999.5 && units.length > 1; bytes /= 1000) units.shift();
-  return `${bytes.toFixed(units[0] !== "B" && bytes < 99.95 ? 1 : 0)} ${units[0]}`;
-}
+/** The explanation of the mark for a secret, if any of these texts has one. */
+const aboutHidden = (...texts) => hiddenNote && texts.flat().some((text) => text.includes(HIDDEN)) && soft(hiddenNote);
 
-function time(micros) {
-  const seconds = micros / 1e6;
-  const two = (number) => String(Math.floor(number)).padStart(2, "0");
-  if (seconds < 1) return `${Number((micros / 1000).toFixed(micros < 1e4 ? 1 : 0))} ms`;
-  if (seconds < 60) return `${Number(seconds.toFixed(1))} s`;
-  if (seconds < 3600) return `${Math.floor(seconds / 60)} min ${two(seconds % 60)} s`;
-  return `${Math.floor(seconds / 3600)} h ${two((seconds / 60) % 60)} min`;
-}
-
-/** Round times from 0 to `span`, no more than `most` steps apart. */
-function ticks(span, most) {
-  const decimal = [1e2, 1e3, 1e4, 1e5, 1e6].flatMap((unit) => [unit, 2 * unit, 5 * unit]);
-  const clock = [1e6, 60e6, 3600e6].flatMap((unit) => [1, 2, 5, 10, 20, 30].map((n) => n * unit));
-  const step = [...decimal, ...clock].find((it) => span / it <= most) ?? span / most;
-  return Array.from({ length: Math.floor(span / step) + 1 }, (_, index) => index * step);
-}
+const message = (text) => [html("pre", {}, text), aboutHidden(text)];
 

@@ -1,9 +1,12 @@
 // The parts of the page that are text and tables.
 
-const jobTitle = job.name ?? job.output.split("/").filter(Boolean).pop() ?? job.id;
+const outputName = job.output.split("/").filter(Boolean).pop() ?? job.id;
+// In a pipeline, the job's name is that of the last step.
+const jobTitle = (pipeline.length ? null : job.name) ?? outputName;
+const hasFailed = job.failure !== null;
 
 function heading() {
-  const [tone, ending] = job.failure === null ? ["good", "Succeeded"] : ["bad", "Failed"];
+  const [tone, ending] = hasFailed ? ["bad", "Failed"] : ["good", "Succeeded"];
   const started = new Date(job.started).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "long" });
   const failures = job.maps.failed_attempts + job.reduces.failed_attempts;
   const figures = [
@@ -18,34 +21,78 @@ function heading() {
   return html("header", {},
     html("div", { class: "row" }, html("h1", {}, jobTitle), html("span", { class: `pill ${tone}` }, ending)),
     soft(`overhand ${job.id} · ${started} · ${job.output}`),
+    steps(),
     html("dl", { class: "figures" }, figures.map(figure)));
 }
 
-function notices() {
-  const notice = (kind, title, ...body) => html("section", { class: `notice ${kind}` }, html("h2", {}, title), body);
-  const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? html("code", {}, part) : part));
-  const finding = ({ title, evidence, advice }) =>
-    notice("warn finding", title, html("p", {}, evidence), html("p", {}, html("b", {}, "Try: "), withCode(advice)));
-  const retried = job.failure === null && job.attempts.find((attempt) => attempt.error);
+function steps() {
+  if (!pipeline.length) return null;
+  const ran = (step) => (step.reused ? 0 : step.elapsed);
+  const whole = Math.max(1, sum(pipeline, ran));
+  const row = (step, index) => {
+    const isFailed = hasFailed && index === pipeline.length - 1;
+    const records = `${counted(step.records_read, "record")} in, ${count(step.records_written)} out`;
+    const tasks = `${counted(step.maps, "map")}, ${counted(step.reducers, "reducer")}`;
+    return {
+      name: `${index + 1}. ${step.name ?? `Step ${index + 1}`}`,
+      amount: step.reused ? "reused" : time(step.elapsed),
+      bar: meter(ran(step) / whole, isFailed ? "bad" : "map", sum(pipeline.slice(0, index), ran) / whole),
+      note: [
+        `${isFailed ? "Failed" : records}; ${tasks}`,
+        step.findings.map((title) => html("b", { class: "flag" }, title)),
+      ],
+    };
+  };
   return [
-    job.failure !== null && notice("bad", "Why it failed", html("pre", {}, job.failure)),
-    job.findings.map(finding),
-    job.failure === null && !job.findings.length &&
-      notice("good", "No findings", soft("No hot key, useless combiner, extra merge pass, lone gzip file or slow script.")),
-    retried && notice("warn", "A task failed, and was run again", html("pre", {}, retried.error)),
-    job.warnings.length > 0 && notice("warn", "Warnings", job.warnings.map((text) => html("p", {}, text))),
+    section("steps", "Steps", soft(`${time(whole)} in all`), amounts(pipeline.map(row))),
+    html("h2", { class: "divider" }, `The rest of this page is about step ${pipeline.length}`),
   ];
 }
 
-function flow() {
-  const most = Math.max(1, ...steps.map((step) => step.bytes));
-  const row = ({ name, bytes, on_disk: isOnDisk, note }) => html("tr", {},
-    html("td", { class: "tight" }, name[0].toUpperCase() + name.slice(1)),
-    html("td", { class: "tight number" }, html("b", {}, size(bytes))),
-    html("td", {}, meter(bytes / most, isOnDisk ? "disk" : "map")),
-    html("td", { class: "soft" }, note));
-  const aside = job.failure === null ? legend([["disk", "written to scratch"]]) : soft("up to the failure");
-  return section("bytes", "Where the bytes went", aside, html("table", { class: "flow" }, steps.map(row)));
+const notice = (kind, title, ...body) => html("section", { class: `notice ${kind}` }, html("h2", {}, title), body);
+
+function notices() {
+  const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? html("code", {}, part) : part));
+  const finding = ({ title, evidence, advice }) => notice("warn finding", title,
+    html("p", {}, evidence), html("p", {}, html("b", {}, "Try: "), withCode(advice)), aboutHidden(evidence));
+  const retried = !hasFailed && job.attempts.find((attempt) => attempt.error);
+  return [
+    hasFailed && notice("bad failure", "Why it failed", message(job.failure)),
+    job.findings.map(finding),
+    retried && notice("warn retried", `${retried.name} failed, and its task was run again`, message(retried.error)),
+    job.warnings.length > 0 &&
+      notice("warn", "Warnings", job.warnings.map((text) => html("p", {}, text)), aboutHidden(job.warnings)),
+  ];
+}
+
+function checks() {
+  if (!job.checks.length) return null;
+  const row = ({ subject, result }) => [html("dt", {}, subject), html("dd", {}, result)];
+  return section("checks", job.findings.length ? "Also checked" : "What was checked", null,
+    html("dl", { class: "pairs" }, job.checks.map(row)));
+}
+
+function timeSplit() {
+  if (!job.time.length) return null;
+  const tones = { script: "merge", engine: "map", waiting: "stopped" };
+  const row = ({ spender, name, time: spent, note }) => ({
+    name, note, "data-spender": spender,
+    amount: time(spent),
+    bar: meter(spent / Math.max(1, job.elapsed), tones[spender]),
+  });
+  return section("time", "Where the time went", soft(`of the job's ${time(job.elapsed)}`), amounts(job.time.map(row)));
+}
+
+function bytes() {
+  const most = Math.max(1, ...flow.map((step) => step.bytes));
+  const row = ({ name, bytes: amount, on_disk: isOnDisk, note }) =>
+    ({ name: capitalised(name), amount: size(amount), bar: meter(amount / most, isOnDisk ? "disk" : "map"), note });
+  const reused = counter("Reused map tasks") + counter("Reused reduce tasks");
+  return section("bytes", "Where the bytes went",
+    legend([["map", "passed on"], flow.some((step) => step.on_disk) && ["disk", "written to scratch"]]),
+    caution(hasFailed && "Only the tasks that finished are counted."),
+    caution(reused > 0 && `What ${counted(reused, "reused task")} wrote to scratch in an earlier run is not measured.`),
+    amounts(flow.map(row)));
 }
 
 function facts() {
@@ -58,6 +105,7 @@ function facts() {
     rows.length > 0 && html("div", {}, html("h3", {}, title), html("table", { class: "facts" }, rows.map(row)));
   const tables = [...groups, ["Settings", Object.entries(job.settings)]].map(table);
   return html("section", { id: "counters" }, html("details", {},
-    html("summary", {}, html("h2", {}, "Counters and settings")), html("div", { class: "columns" }, tables)));
+    html("summary", {}, html("h2", {}, "Counters and settings")), html("div", { class: "columns" }, tables),
+    aboutHidden(job.counters.map(({ group, name }) => group + name))));
 }
 

@@ -1,51 +1,104 @@
 // How the records were spread over partitions and keys.
 
-const skew = job.findings.find(({ kind }) => kind === "hot-key");
-const hottest = job.hot_keys.find(({ key }) => skew?.evidence.includes(`"${key}"`));
+const overloaded = job.findings.find((finding) => "partition" in finding)?.partition;
+/** With more columns than this, the keyboard passes over the chart. The list of reducers has them all. */
+const MOST_TAB_STOPS = 16;
 
-function partitions() {
-  const { largest, stride, measured } = job.partitions;
-  if (!largest.length) return null;
-  const [width, top, floor, left] = [462, 22, 196, 64];
-  const peak = greatest(largest, (partition) => partition.records);
-  const mean = counter("Reduce input records") / measured;
-  const y = (records) => floor - (records / Math.max(1, peak.records)) * (floor - top);
-  const columns = Math.ceil(job.reduces.tasks / stride);
-  const pitch = Math.min(72, (width - left) / columns);
-  const bars = largest.map(({ number, records, bytes }) => {
-    const column = Math.floor(number / stride);
-    const [x, height] = [left + column * pitch, Math.max(1, floor - y(records))];
-    const about = withTip(`Partition ${number}\n${counted(records, "record")}, ${size(bytes)}`);
-    const tone = hottest?.partition === number ? "disk" : "reduce";
-    return [
-      box(x + pitch * 0.12, floor - height, pitch * 0.76, height, tone, { rx: Math.min(3, pitch / 8), ...about }),
-      column % Math.ceil(columns / (columns > 16 ? 8 : 16)) === 0 &&
-        label(x + pitch / 2, floor + 16, String(column * stride), MIDDLE),
-    ];
+/** One for each `stride` partitions: one that failed, or else the largest, or else the first. */
+function partitionColumns() {
+  const { largest, failed, stride } = job.partitions;
+  return Array.from({ length: Math.ceil(job.reduces.tasks / stride) }, (_, column) => {
+    const isHere = ({ number }) => Math.floor(number / stride) === column;
+    const [broken, measured] = [failed.find(isHere), largest.find(isHere)];
+    if (broken) return { ...broken, state: "failed" };
+    return measured ? { ...measured, state: "measured" } : { number: column * stride, state: "unmeasured" };
   });
-  const levels = [0, peak.records].map((records) =>
+}
+
+function describePartition({ number, state, records, bytes: amount }) {
+  if (state === "measured") return `Partition ${number} has ${counted(records, "record")}, in ${size(amount)}.`;
+  if (state === "failed") return `Partition ${number} failed${amount ? `, with ${size(amount)} to merge` : ""}.`;
+  return `Partition ${number} ${hasFailed ? "did not finish" : "is not measured"} in this run.`;
+}
+
+function drawPartitions(width, columns, mean, open) {
+  const peak = Math.max(0, ...job.partitions.largest.map(({ records }) => records));
+  const [top, floor, left] = [10, 186, widthOf(count(peak), "mean") + 8];
+  const y = (records) => floor - (records / Math.max(1, peak)) * (floor - top);
+  const pitch = Math.min(72, (width - left) / columns.length);
+  const labelWidth = widthOf(String(job.reduces.tasks - 1));
+  const labelStep = Math.ceil((labelWidth + 10) / pitch);
+
+  const drawColumn = (partition, column) => {
+    const { number, state, records } = partition;
+    const [x, middle] = [left + (column + 0.12) * pitch, left + (column + 0.5) * pitch];
+    const shape = (from, tone, more) => box(x, from, Math.max(1, pitch * 0.76), floor - from, tone, { rx: Math.min(3, pitch / 8), ...more });
+    const marks = state === "measured"
+      // The clear box makes a low bar as easy to choose as a high one.
+      ? [shape(top, "card", { opacity: 0 }), shape(Math.min(y(records), floor - 1), number === overloaded ? "disk" : "reduce")]
+      : [shape(top, state === "failed" ? "bad" : "stopped", { class: "outline", stroke: colour(state === "failed" ? "bad" : "stopped") }),
+        state === "failed" && pitch > widthOf("failed") * 1.3 && label(middle, top + 18, "failed", { class: "strong", ...MIDDLE })];
+    return [
+      bar(describePartition(partition), () => open(partition), columns.length <= MOST_TAB_STOPS, { class: state }, marks),
+      column % labelStep === 0 && middle + labelWidth / 2 <= width && label(middle, floor + 16, String(column * job.partitions.stride), MIDDLE),
+    ];
+  };
+  const levels = (peak ? [0, peak] : [0]).map((records) =>
     [line(left, y(records), width, y(records), { class: "grid" }), label(left - 8, y(records) + 4, count(records), END)]);
-  const meanLine = measured > 1 && [
+  const meanLine = mean > 0 && [
     line(left, y(mean), width, y(mean), { class: "guide" }),
     y(mean) > top + 14 && y(mean) < floor - 14 && label(left - 8, y(mean) + 4, "mean", END),
   ];
-  const notes = [
-    `The largest has ${size(peak.bytes)}`,
-    measured > 1 && mean > 0 && `, and ${(peak.records / mean).toFixed(1)} times the mean number of records`,
-    ".",
-    stride > 1 && ` Each bar is the largest of ${stride} neighbours.`,
-  ];
-  return section("partitions", "Partitions", soft("records into each reducer"),
-    chart(width, floor + 26, "Records in each partition", levels, bars, meanLine), soft(notes));
+  return chart(width, floor + 22, "Records in each partition", levels, columns.map(drawColumn), meanLine);
+}
+
+function partitions() {
+  const { largest, failed, stride, measured, records } = job.partitions;
+  if (!job.reduces.tasks || !job.attempts.length) return null;
+  if (!largest.length && !failed.length) return section("partitions", "Partitions", null, soft("No reducer finished in this run."));
+  const [columns, chosen] = [partitionColumns(), html("p", { "aria-live": "polite" })];
+  const open = (partition) => {
+    const reducer = job.attempts.findLast((attempt) => !isMap(attempt) && taskOf(attempt) === partition.number);
+    chosen.textContent = describePartition(partition);
+    if (reducer) openTask(reducer);
+  };
+  const mean = measured > 1 ? records / measured : 0;
+  const peak = largest.length > 0 && greatest(largest, (partition) => partition.records);
+  const has = (state) => columns.some((column) => column.state === state);
+  const key = legend([
+    has("measured") && ["reduce", "records"],
+    largest.some(({ number }) => number === overloaded) && ["disk", "overloaded"],
+    has("failed") && ["bad", "failed", "outline"],
+    has("unmeasured") && ["stopped", hasFailed ? "did not finish" : "not measured", "outline"],
+  ]);
+  const isPartial = measured < job.reduces.tasks;
+  const notes = sentences(
+    failed.slice(0, 3).map((partition) => describePartition({ ...partition, state: "failed" })),
+    peak && `The largest${isPartial ? " that is measured" : ""} has ${size(peak.bytes)}` +
+      (mean > 0 ? `, and ${(peak.records / mean).toFixed(1)} times the mean number of records.` : "."),
+    stride > 1 && `Each bar is the largest of ${stride} neighbours.`);
+  return section("partitions", "Partitions", key,
+    caution(isPartial && `Measured: ${count(measured)} of ${count(job.reduces.tasks)}. An outline's height says nothing of its size.`),
+    fitted((width) => drawPartitions(width, columns, mean, open)), soft(notes), chosen);
+}
+
+function keyTable(hotKeys) {
+  const row = (hot) => html("tr", withTip(`About ${counted(hot.records, "record")}, in partition ${hot.partition}`),
+    html("td", {}, hot.key ? html("code", {}, hot.key) : html("span", { class: "soft" }, "empty")),
+    html("td", {}, meter(hot.share / hotKeys[0].share, hot.partition === overloaded ? "disk" : "reduce")),
+    html("td", { class: "number" }, percent(hot.share)));
+  return html("table", { class: "keys" }, hotKeys.map(row));
 }
 
 function keys() {
-  if (!job.reduces.tasks || !job.attempts.some(({ ending }) => ending === "Succeeded")) return null;
-  const row = (hot) => html("tr", withTip(`About ${counted(hot.records, "record")}, in partition ${hot.partition}`),
-    html("td", {}, hot.key ? html("code", {}, hot.key) : html("span", { class: "soft" }, "the empty key")),
-    html("td", {}, meter(hot.share / job.hot_keys[0].share, hot === hottest ? "disk" : "reduce")),
-    html("td", { class: "tight number" }, percent(hot.share)));
+  if (!job.reduces.tasks || !job.attempts.some((attempt) => isMap(attempt) && attempt.ending === "Succeeded")) return null;
+  const all = [...job.hot_keys, ...job.hot_groups];
+  const isMarked = all.some((hot) => hot.partition === overloaded);
   return section("keys", "Hottest keys", soft("share of sorted records, from samples"),
-    job.hot_keys.length ? html("table", { class: "keys" }, job.hot_keys.map(row)) : soft("No key stands out among the records that were sorted."));
+    job.hot_groups.length > 0 &&
+      [html("h3", {}, "The fields that choose the reducer"), keyTable(job.hot_groups), html("h3", {}, "Whole keys")],
+    job.hot_keys.length ? keyTable(job.hot_keys) : soft("No key stands out in the samples."),
+    isMarked && legend([["disk", `goes to reducer ${overloaded}`], ["reduce", "goes to another"]]),
+    aboutHidden(all.map((hot) => hot.key)));
 }
 

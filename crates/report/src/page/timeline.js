@@ -1,14 +1,24 @@
-// Each attempt as a bar, coloured by its phases.
+// Each attempt as a bar, coloured by its phases, and a list of the slowest.
 
 /** With more attempts than this on a side, those that do not overlap share a row. */
 const MOST_OWN_ROWS = 16;
 /** With more than this, bars are too thin to tell apart, so they make a slope that shows the pace. */
 const MOST_IN_SHARED_ROWS = 200;
+/** A record is sure to have this many of each side's slowest. */
+const SLOWEST = 4;
+const BADGE_RADIUS = 8;
+
+const sides = [["map", job.maps], ["reducer", job.reduces]].map(([noun, stage]) => {
+  const attempts = job.attempts.filter((attempt) => isMap(attempt) === (noun === "map"));
+  const byTime = attempts.toSorted((a, b) => busy(b) - busy(a));
+  const slowest = byTime.slice(0, attempts.length > 2 * SLOWEST ? SLOWEST : Math.min(1, attempts.length - 1));
+  return { noun, stage, attempts, slowest, median: attempts.length && busy(byTime[attempts.length >> 1]) };
+}).filter(({ attempts }) => attempts.length > 0);
 
 function rowsOf(attempts) {
   if (attempts.length <= MOST_OWN_ROWS || attempts.length > MOST_IN_SHARED_ROWS) return attempts.map((attempt) => [attempt]);
   const rows = [];
-  for (const attempt of [...attempts].sort((a, b) => a.start - b.start)) {
+  for (const attempt of attempts.toSorted((a, b) => a.start - b.start)) {
     const free = rows.find((row) => row.at(-1).end <= attempt.start);
     if (free) free.push(attempt);
     else rows.push([attempt]);
@@ -16,68 +26,98 @@ function rowsOf(attempts) {
   return rows;
 }
 
-function spansOf({ phases, start, end, ending }) {
-  if (ending !== "Succeeded") return [{ tone: ending === "Failed" ? "bad" : "stopped", start, end }];
+function phasesOf({ phases, start, end }) {
   return phases.map(([phase, from], index) => (
     { tone: phase.toLowerCase(), start: index ? from : start, end: phases[index + 1]?.[1] ?? end }));
 }
 
+function spansOf(attempt) {
+  const { ending, start, end } = attempt;
+  return ending === "Succeeded" ? phasesOf(attempt) : [{ tone: ending === "Failed" ? "bad" : "stopped", start, end }];
+}
+
+const outcomeOf = (attempt) => `${attempt.ending.toLowerCase()} after ${time(took(attempt))}`;
+const phaseTimes = (attempt) => phasesOf(attempt).map((span) => `${span.tone} ${time(took(span))}`).join(", ");
+const recordsOf = (attempt) =>
+  attempt.ending === "Succeeded" && `${counted(attempt.records_in, "record")} in, ${count(attempt.records_out)} out`;
+
 function describe(attempt) {
-  const isDone = attempt.ending === "Succeeded";
-  return [
-    `${attempt.name} ${attempt.ending.toLowerCase()} after ${time(took(attempt))}`,
-    isDone && spansOf(attempt).map((span) => `${span.tone} ${time(took(span))}`).join(", "),
-    isDone && `${counted(attempt.records_in, "record")} in, ${count(attempt.records_out)} out`,
-    attempt.input,
-    attempt.error?.split("\n")[0],
-  ].filter(Boolean).join("\n");
+  const lines = [`${attempt.name} ${outcomeOf(attempt)}`, phaseTimes(attempt), recordsOf(attempt), attempt.input];
+  return lines.filter(Boolean).join("\n");
+}
+
+function drawTimeline(width) {
+  const named = sides.filter(({ attempts }) => attempts.length <= MOST_OWN_ROWS);
+  const left = named.length ? widthOf(named.flatMap(({ attempts }) => attempts.map(({ name }) => name))) + 6 : 4;
+  const [right, span] = [width - 2 * BADGE_RADIUS - 6, Math.max(1, job.elapsed)];
+  const x = (micros) => left + (micros / span) * (right - left);
+
+  const badges = [];
+  const badge = (rank, cx, cy) => {
+    // The slowest may end together.
+    const covers = (other) => Math.hypot(other.cx - cx, other.cy - cy) < 2 * BADGE_RADIUS;
+    while (badges.some(covers)) cy += BADGE_RADIUS;
+    badges.push({ cx, cy });
+    return [svg("circle", { cx, cy, r: BADGE_RADIUS, fill: colour("ink") }), label(cx, cy + 4, String(rank), { class: "badge", ...MIDDLE })];
+  };
+  const drawBar = (attempt, y, height, rank, isTabStop) => {
+    const [first, end] = [x(attempt.start), x(attempt.end)];
+    // A gap tells neighbours apart, where there is room for one.
+    const last = end - (end - first > 3 ? 1 : 0);
+    const spans = spansOf(attempt).map((it, index) =>
+      box(x(it.start), y, Math.max(index ? 0 : 1.5, Math.min(x(it.end), last) - x(it.start)), height, it.tone));
+    return bar(describe(attempt), () => openTask(attempt), isTabStop, { "data-task": attempt.name, class: rank ? "slow" : "" },
+      spans, rank > 0 && badge(rank, end + BADGE_RADIUS + 3, y + height / 2));
+  };
+
+  const [marks, marked] = [[], []];
+  let y = BADGE_RADIUS;
+  for (const { noun, stage, attempts, slowest } of sides) {
+    const [rows, isShared] = [rowsOf(attempts), attempts.length > MOST_OWN_ROWS];
+    const pitch = isShared ? Math.min(24, 220 / rows.length) : rows.length > 8 ? 17 : 22;
+    if (isShared) marks.push(label(0, (y += 22) - 12, counted(stage.tasks, noun), { class: "strong" }));
+    for (const row of rows) {
+      if (!isShared) marks.push(label(0, y + pitch * 0.4 + 4, row[0].name));
+      for (const attempt of row) {
+        const rank = slowest.indexOf(attempt) + 1;
+        (rank ? marked : marks).push(drawBar(attempt, y, Math.max(rank ? 4 : 2, pitch * 0.8), rank, !isShared));
+      }
+      y += pitch;
+    }
+    y = Math.max(y, ...badges.map(({ cy }) => cy)) + 12;
+  }
+  const axis = timeLabels(span, left, right, width, y + 9).map(({ x: at, mark }) => [line(at, 0, at, y - 6, { class: "grid" }), mark]);
+  const lastMap = hasEarlyCopy() && line(x(job.maps.end), 0, x(job.maps.end), y - 6, { class: "guide" });
+  return chart(width, y + 16, "Tasks over time", axis, marks, lastMap, marked);
+}
+
+const hasEarlyCopy = () => job.attempts.some((attempt) => attempt.waited > 0);
+
+function slowestOf({ noun, slowest, median }) {
+  if (!slowest.length) return null;
+  const entry = (attempt, index) => html("li", {}, html("button", { click: () => openTask(attempt) },
+    html("span", { class: "rank" }, String(index + 1)), attempt.name, html("b", {}, time(busy(attempt))),
+    attempt.ending !== "Succeeded" && attempt.ending.toLowerCase()));
+  const apart = slowest.some((attempt) => attempt.waited) ? ", not counting the wait for maps" : "";
+  return html("div", { class: "slowest" },
+    soft(`Slowest ${noun}${slowest.length > 1 ? "s" : ""}${apart}; the median took ${time(median)}`),
+    html("ol", { class: "row" }, slowest.map(entry)));
 }
 
 function timeline() {
-  if (!job.attempts.length) return null;
-  const [width, left, right] = [988, 96, 964];
-  const x = (micros) => left + (micros / Math.max(1, job.elapsed)) * (right - left);
-  const bar = (attempt, y, height) => {
-    // A gap tells neighbours apart, where there is room for one.
-    const last = x(attempt.end) - (x(attempt.end) - x(attempt.start) > 3 ? 1 : 0);
-    const spans = spansOf(attempt).map(({ tone, start, end }, index) =>
-      box(x(start), y, Math.max(index ? 0 : 1.2, Math.min(x(end), last) - x(start)), height, tone));
-    const open = openers.get(attempt.name);
-    return svg("g", { ...withTip(describe(attempt)), ...(open && { class: "choosable", click: open }) }, spans);
-  };
-
-  const marks = [];
-  let y = 6;
-  for (const [letter, noun, stage] of [["m", "map", job.maps], ["r", "reducer", job.reduces]]) {
-    const attempts = job.attempts.filter(({ name }) => name.startsWith(letter));
-    if (!attempts.length) continue;
-    const rows = rowsOf(attempts);
-    const isShared = attempts.length > MOST_OWN_ROWS;
-    const pitch = isShared ? Math.min(28, 220 / rows.length) : rows.length > 8 ? 16 : 22;
-    if (isShared) marks.push(label(0, y + 14, counted(stage.tasks, noun), { class: "strong" }));
-    for (const row of rows) {
-      if (!isShared) marks.push(label(0, y + pitch * 0.4 + 4, row[0].name));
-      marks.push(row.map((attempt) => bar(attempt, y, Math.max(2, pitch * 0.8))));
-      y += pitch;
-    }
-    y += 12;
+  if (!job.attempts.length) {
+    return job.maps.tasks > 0 && section("timeline", "Timeline", null, soft("The record has no task's times."));
   }
-  const axis = ticks(job.elapsed, 9).map((at) =>
-    [line(x(at), 0, x(at), y - 6, { class: "grid" }), label(x(at), y + 9, at ? time(at) : "0", MIDDLE)]);
-  const overlaps = job.reduces.attempts > 0 && job.reduces.start < job.maps.end;
-  const lastMap = overlaps && line(x(job.maps.end), 0, x(job.maps.end), y - 6, { class: "guide" });
-
   const used = new Set(job.attempts.flatMap(spansOf).map((span) => span.tone));
   const tones = ["map", "sort", "copy", "merge", "reduce", "bad", "stopped"].filter((tone) => used.has(tone));
   const all = job.maps.attempts + job.reduces.attempts;
-  const notes = [
-    overlaps && used.has("copy") && `Reducers began to copy ${time(job.maps.end - job.reduces.start)} before the last map ended, at the dashed line.`,
+  const notes = sentences(
+    hasEarlyCopy() && `Reducers began to copy ${time(job.maps.end - job.reduces.start)} before the last map ended, at the dashed line.`,
     used.has("reduce") && !used.has("copy") && "Reducers read the maps' output where it lay, so there was nothing to copy.",
-    all > job.attempts.length && `Shown: ${count(job.attempts.length)} of ${counted(all, "attempt")}, at even steps, with the slowest.`,
-    openers.size > 0 && "Click a bar to look inside.",
-  ];
+    "Choose a bar to look inside its task.");
   return section("timeline", "Timeline", legend(tones.map((tone) => [tone, tone === "bad" ? "failed" : tone])),
-    html("div", { class: "scroll" }, chart(width, y + 24, "Tasks over time", axis, marks, lastMap)),
-    soft(notes.filter(Boolean).join(" ")));
+    caution(all > job.attempts.length && `Of ${counted(all, "attempt")}, ${count(job.attempts.length)} are shown: ` +
+      "some at even steps, the slowest, and the first to fail."),
+    fitted(drawTimeline), soft(notes), sides.map(slowestOf));
 }
 

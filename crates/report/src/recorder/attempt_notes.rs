@@ -70,7 +70,8 @@ impl AttemptNotes {
         if current >= Some(phase) {
             // The task has started over with more memory, and its counters have too.
             (self.work, self.passes, self.outputs) = Default::default();
-            (self.record.spills, self.record.merges, self.record.steps_left_out) = Default::default();
+            (self.record.spills, self.record.merges, self.record.steps_left_out) =
+                Default::default();
         }
         if current != Some(phase) {
             self.record.phases.push((phase, now));

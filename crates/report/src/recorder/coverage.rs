@@ -20,7 +20,8 @@ impl Coverage {
         }
         let first = self.spans.partition_point(|span| span.1 < start);
         let touched = first..self.spans.partition_point(|span| span.0 <= end);
-        let widen = |(start, end): (u64, u64), span: &(u64, u64)| (start.min(span.0), end.max(span.1));
+        let widen =
+            |(start, end): (u64, u64), span: &(u64, u64)| (start.min(span.0), end.max(span.1));
         let joined = self.spans[touched.clone()].iter().fold((start, end), widen);
         self.spans.splice(touched, [joined]);
         if self.spans.len() == MOST_SPANS {

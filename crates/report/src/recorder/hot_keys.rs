@@ -48,10 +48,7 @@ impl KeyTally {
         keys.sort_by_key(|&(_, &records)| Reverse(records));
         let with_share = |(key, &records): (&Identity, &u64)| {
             let (key, partition) = key.clone();
-            (
-                FrequentKey { key, partition, records },
-                records as f64 / self.records as f64,
-            )
+            (FrequentKey { key, partition, records }, records as f64 / self.records as f64)
         };
         keys.into_iter().take(SHOWN).map(with_share).filter(|&(_, share)| share >= LEAST_SHARE)
     }

@@ -176,7 +176,8 @@ impl Journal {
         }
         let plan = self.plan.take().expect("only a job that has started is recorded");
         let mut record = std::mem::take(&mut self.record);
-        [record.maps.covered, record.reduces.covered] = self.coverage.each_ref().map(Coverage::total);
+        [record.maps.covered, record.reduces.covered] =
+            self.coverage.each_ref().map(Coverage::total);
         let [last, next_to_last] = self.last_map_ends;
         if let Some(map) = &mut record.largest_unsplit
             && self.largest_unsplit_end == last
@@ -235,7 +236,8 @@ impl Journal {
 
     fn hottest(&self, tally: &KeyTally, show: impl Fn(&KeptKey) -> String) -> Vec<HotKey> {
         let describe = |(FrequentKey { key, partition, records }, share)| {
-            let partition_records = self.partitions.get(partition as usize).map_or(0, |it| it.records);
+            let partition_records =
+                self.partitions.get(partition as usize).map_or(0, |it| it.records);
             HotKey { key: show(&key), share, records, partition, partition_records }
         };
         tally.hottest().map(describe).collect()

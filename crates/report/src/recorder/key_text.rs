@@ -34,11 +34,13 @@ pub fn typed(key: &KeptKey, key_type: Writable, own: Option<&KeyText>) -> String
             }
             text
         })),
-        KeptKey::Ends { start, end, .. } => match own.and_then(|show| show(up_to_a_character(start))) {
-            // An encoded text field ends with a zero.
-            Some(start) => joined(&start, end.strip_suffix(&[0]).unwrap_or(end)),
-            None => plain(key),
-        },
+        KeptKey::Ends { start, end, .. } => {
+            match own.and_then(|show| show(up_to_a_character(start))) {
+                // An encoded text field ends with a zero.
+                Some(start) => joined(&start, end.strip_suffix(&[0]).unwrap_or(end)),
+                None => plain(key),
+            }
+        }
     }
 }
 
@@ -61,8 +63,10 @@ fn joined(start: &[u8], end: &[u8]) -> String {
 pub fn abbreviate(keys: &mut [HotKey]) {
     let all: Vec<_> = keys.iter().map(|hot| characters(&hot.key)).collect();
     let shorten = |own: &Vec<&str>| {
-        let differences: Vec<_> =
-            all.iter().filter_map(|other| own.iter().zip(other).position(|(a, b)| a != b)).collect();
+        let differences: Vec<_> = all
+            .iter()
+            .filter_map(|other| own.iter().zip(other).position(|(a, b)| a != b))
+            .collect();
         let is_kept = |at: usize| {
             own.len() <= LONGEST
                 || at < AT_ENDS
@@ -87,12 +91,15 @@ fn characters(mut text: &str) -> Vec<&str> {
     let next = || {
         let len = match text.as_bytes() {
             [b'\\', b'x', a, b, ..] if a.is_ascii_hexdigit() && b.is_ascii_hexdigit() => Some(4),
-            [b'\\', b'u', b'{', rest @ ..] => rest.iter().take(7).position(|&it| it == b'}').map(|at| at + 4),
+            [b'\\', b'u', b'{', rest @ ..] => {
+                rest.iter().take(7).position(|&it| it == b'}').map(|at| at + 4)
+            }
             [b'\\', b't' | b'n' | b'r', ..] => Some(2),
             _ => text.starts_with(HIDDEN).then_some(HIDDEN.len()),
         };
         let character;
-        (character, text) = text.split_at(len.or_else(|| Some(text.graphemes(true).next()?.len()))?);
+        (character, text) =
+            text.split_at(len.or_else(|| Some(text.graphemes(true).next()?.len()))?);
         Some(character)
     };
     std::iter::from_fn(next).collect()
@@ -103,7 +110,10 @@ mod tests {
     use super::*;
 
     fn shown(keys: &[String]) -> Vec<String> {
-        let hot = |key: &String| HotKey { key: plain(&KeptKey::new(key.as_bytes())), ..HotKey::default() };
+        let hot = |key: &String| HotKey {
+            key: plain(&KeptKey::new(key.as_bytes())),
+            ..HotKey::default()
+        };
         let mut keys: Vec<_> = keys.iter().map(hot).collect();
         abbreviate(&mut keys);
         keys.into_iter().map(|hot| hot.key).collect()

@@ -39,7 +39,9 @@ impl MapPasses {
         }
         self.all_passes += 1;
         let inputs = merge.inputs.iter().filter_map(|input| self.spills_in(input.id));
-        let Some(spills) = inputs.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)) else { return };
+        let Some(spills) = inputs.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)) else {
+            return;
+        };
         self.outputs.extend(merge.output.map(|run| (run.id, spills.clone())));
         // A partition has fewer passes than the map has spills.
         if self.outputs.len() > self.spills.len() {
@@ -50,7 +52,8 @@ impl MapPasses {
             (pass.end, pass.bytes) = (listed.end, pass.bytes + listed.bytes);
             pass.partitions = pass.partitions.map(|count| count + 1);
         } else if self.passes.len() < MOST_RANGES {
-            self.passes.insert(range, Merge { spills: Some(spills), partitions: Some(1), ..listed });
+            self.passes
+                .insert(range, Merge { spills: Some(spills), partitions: Some(1), ..listed });
         }
     }
 
@@ -69,7 +72,10 @@ impl MapPasses {
         for pass in passes {
             let own = range(&pass);
             let fits = |other: Range<usize>| {
-                other.end <= own.start || own.end <= other.start || holds(&own, &other) || holds(&other, &own)
+                other.end <= own.start
+                    || own.end <= other.start
+                    || holds(&own, &other)
+                    || holds(&other, &own)
             };
             if tree.len() < MOST_STEPS && tree.iter().map(range).all(fits) {
                 tree.push(pass);

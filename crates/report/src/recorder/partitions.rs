@@ -23,7 +23,8 @@ impl PartitionTally {
     }
 
     pub fn succeeded(&mut self, number: u32, counters: &Counters) {
-        let size = [Counter::ReduceInputRecords, Counter::ReduceShuffleBytes].map(|it| counters.get(it));
+        let size =
+            [Counter::ReduceInputRecords, Counter::ReduceShuffleBytes].map(|it| counters.get(it));
         if let Some(partition) = Arc::make_mut(&mut self.sizes).get_mut(number as usize) {
             *partition = Some(size.into());
         }

@@ -44,12 +44,15 @@ impl Censor {
         // The record shows the job's paths anyway, and they are part of most messages.
         let input = plan.settings.get(keys::INPUT_DIR.name()).unwrap_or_default();
         let paths = format!("{} {input}", plan.output.display());
-        let is_path =
-            |value: &str| paths.contains(value) || value.starts_with('/') && Path::new(value).exists();
+        let is_path = |value: &str| {
+            paths.contains(value) || value.starts_with('/') && Path::new(value).exists()
+        };
 
         let mut secrets = Vec::from_iter(disk.secrets().into_values().map(String::from));
         for (name, value) in own.chain(variables(&plan.settings)).chain(others) {
-            if secrets::is_named_as_one(name, value) || secrets::looks_like_one(value) && !is_path(value) {
+            if secrets::is_named_as_one(name, value)
+                || secrets::looks_like_one(value) && !is_path(value)
+            {
                 secrets.push(value.to_owned());
             }
             secrets.extend(secrets::password_in(name, value).map(String::from));
@@ -75,7 +78,8 @@ impl Censor {
                 Some((line, rest)) => format!("{line}\n{}", self.strike_out(rest)),
                 None => command.to_owned(),
             });
-            let offer = command.map(|it| invitation::to_run(&shortened(&printable_lines(&it), MESSAGE_LEN)));
+            let offer = command
+                .map(|it| invitation::to_run(&shortened(&printable_lines(&it), MESSAGE_LEN)));
             *message = why + &offer.unwrap_or_default();
         }
         let is_ours = |group: &str, name: &str| {
@@ -105,8 +109,11 @@ impl Censor {
             for (start, _) in text.match_indices(secret) {
                 let (before, after) = (&text[..start], &text[start + secret.len()..]);
                 // An attached value follows its option's letter, as in `-pSECRET`.
-                let starts_word = !before.ends_with(char::is_alphanumeric) || before.ends_with("-p");
-                if starts_word && !after.starts_with(char::is_alphanumeric) || secret.len() >= DISTINCT {
+                let starts_word =
+                    !before.ends_with(char::is_alphanumeric) || before.ends_with("-p");
+                if starts_word && !after.starts_with(char::is_alphanumeric)
+                    || secret.len() >= DISTINCT
+                {
                     clean.extend([&text[copied..start], HIDDEN]);
                     copied = start + secret.len();
                 }

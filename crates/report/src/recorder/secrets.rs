@@ -7,13 +7,24 @@ pub const DISTINCT: usize = 8;
 
 /// Whether the name of an option, variable or property says that its value is a secret.
 pub fn is_named_as_one(name: &str, value: &str) -> bool {
-    const ENDINGS: [&str; 8] =
-        ["PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "TOKEN", "CREDENTIAL", "CREDENTIALS", "APIKEY"];
+    const ENDINGS: [&str; 8] = [
+        "PASSWORD",
+        "PASSWD",
+        "PASSPHRASE",
+        "SECRET",
+        "TOKEN",
+        "CREDENTIAL",
+        "CREDENTIALS",
+        "APIKEY",
+    ];
     const WORDS: [&str; 4] = ["PASS", "AUTH", "AUTHORIZATION", "BEARER"];
-    const KINDS_OF_KEY: [&str; 6] = ["API", "ACCESS", "PRIVATE", "ENCRYPTION", "SIGNING", "LICENSE"];
+    const KINDS_OF_KEY: [&str; 6] =
+        ["API", "ACCESS", "PRIVATE", "ENCRYPTION", "SIGNING", "LICENSE"];
     let upper = name.to_uppercase();
-    let words: Vec<_> = upper.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
-    let is_telling = |word: &&str| WORDS.contains(word) || ENDINGS.iter().any(|it| word.ends_with(it));
+    let words: Vec<_> =
+        upper.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+    let is_telling =
+        |word: &&str| WORDS.contains(word) || ENDINGS.iter().any(|it| word.ends_with(it));
     value.len() >= SHORTEST
         && match words[..] {
             // As in `TOKEN_FILE` and `--password-file`.
@@ -36,7 +47,8 @@ pub fn looks_like_one(value: &str) -> bool {
         let has_digit = run.contains(|c: char| c.is_ascii_digit());
         letters(run) >= 3 && (run.len() >= 20 || run.len() >= DISTINCT && has_digit)
     };
-    let is_hexadecimal = value.len() >= 32 && value.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    let is_hexadecimal =
+        value.len() >= 32 && value.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
     let has_symbols = letters(value) >= 3 && value.contains(['!', '@', '#']);
     let is_one_word = value.len() >= DISTINCT && !value.contains(char::is_whitespace);
     let mut runs = value.split(|c: char| !c.is_ascii_alphanumeric());

@@ -91,8 +91,10 @@ impl Sample {
                 Some(left) => self.spare_steps = left,
                 None => {
                     let is_map = attempt.side == Side::Map;
-                    record.steps_left_out += if is_map { record.spills.len() } else { steps } as u64;
-                    record.passes_left_out += record.merges.iter().flat_map(|it| it.partitions).sum::<u64>();
+                    record.steps_left_out +=
+                        if is_map { record.spills.len() } else { steps } as u64;
+                    record.passes_left_out +=
+                        record.merges.iter().flat_map(|it| it.partitions).sum::<u64>();
                     (record.spills, record.merges) = Default::default();
                 }
             }

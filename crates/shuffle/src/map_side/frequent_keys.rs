@@ -27,7 +27,11 @@ pub struct FrequentKey {
 pub enum KeptKey {
     Whole(Vec<u8>),
     /// `digest` tells the key from others with the same ends.
-    Ends { start: Vec<u8>, end: Vec<u8>, digest: u32 },
+    Ends {
+        start: Vec<u8>,
+        end: Vec<u8>,
+        digest: u32,
+    },
 }
 
 impl KeptKey {

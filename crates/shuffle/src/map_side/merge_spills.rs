@@ -7,7 +7,8 @@ use crate::merge::{copy, merge_down, open};
 use crate::run::data::DataWriter;
 use crate::run::writer::RunWriter;
 use crate::{
-    Combiner, Count, Event, Hold, Merge, MergeKind, MergeLimits, Result, Run, Shuffle, Spill, SpillOptions,
+    Combiner, Count, Event, Hold, Merge, MergeKind, MergeLimits, Result, Run, Shuffle, Spill,
+    SpillOptions,
 };
 
 /// About how many segments are looked up at once, over all the runs of a merge.

@@ -11,9 +11,7 @@ use crate::map_side::ring::{Frozen, PartitionEntries, PrefixLayout, SortedEntrie
 use crate::merge::{Merger, copy};
 use crate::run::data::DataWriter;
 use crate::run::writer::{RunWriter, SegmentSink};
-use crate::{
-    Budget, Count, Error, Event, Result, RingShape, Run, Shuffle, Sink, Spill,
-};
+use crate::{Budget, Count, Error, Event, Result, RingShape, Run, Shuffle, Sink, Spill};
 
 /// How one map's runs are stored.
 #[derive(Clone)]

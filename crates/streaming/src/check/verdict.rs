@@ -86,7 +86,8 @@ impl Verdict {
         let is_fault =
             |finding: &Finding| matches!(finding, Finding::Differs(..) | Finding::Fails(..));
         let faults = self.findings.iter().filter(|it| is_fault(&it.1)).map(|it| it.0);
-        let faults: Vec<_> = faults.filter(|&it| self.promise(self.promises, it).is_none()).collect();
+        let faults: Vec<_> =
+            faults.filter(|&it| self.promise(self.promises, it).is_none()).collect();
         let is_kept_by_us = |&fault: &Freedom| self.promise(Promises::Overhand, fault).is_some();
         let place = match faults.iter().all(is_kept_by_us) {
             true => "on Hadoop, though not on overhand,",

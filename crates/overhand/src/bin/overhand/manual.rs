@@ -88,7 +88,9 @@ fn with_streaming_options(command: Command) -> Command {
         let name = &*format!("{ONE_DASH}{}", row.name).leak();
         let option = Arg::new(name).long(name).help(row.about);
         match row.value {
-            value if value.is_empty() || value.starts_with("[=") => option.action(ArgAction::SetTrue),
+            value if value.is_empty() || value.starts_with("[=") => {
+                option.action(ArgAction::SetTrue)
+            }
             value => {
                 option.action(ArgAction::Append).value_name(value).value_hint(ValueHint::AnyPath)
             }

@@ -33,7 +33,10 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { folder, output, json, settings }: Arguments) -> Result<ExitCode> {
-    ensure!(!(json && output.as_deref().is_some_and(is_stdout)), "--json and -o - cannot both write to standard output");
+    ensure!(
+        !(json && output.as_deref().is_some_and(is_stdout)),
+        "--json and -o - cannot both write to standard output"
+    );
     let pairs: Option<Vec<_>> = settings.iter().map(|pair| pair.split_once('=')).collect();
     let pairs = pairs.context("-D takes NAME=VALUE")?;
     let disk = Disk::default().with_settings(pairs, &Cancel::default());

@@ -75,7 +75,8 @@ pub fn closing(Outcome { plan, counters }: &Outcome, maps: u32, elapsed: Duratio
 /// Where the time went, and what held the job back.
 pub fn notes(report: &Report) -> impl Iterator<Item = String> {
     let findings = report.findings.iter();
-    let findings = findings.map(|it| format!("note: {}; `overhand report` has the evidence", it.title));
+    let findings =
+        findings.map(|it| format!("note: {}; `overhand report` has the evidence", it.title));
     report.time_in_brief().map(|parts| format!("Time: {parts}")).into_iter().chain(findings)
 }
 
@@ -83,7 +84,8 @@ pub fn notes(report: &Report) -> impl Iterator<Item = String> {
 pub fn where_to_look(outcome: &Outcome) -> String {
     let output = outcome.plan.output.to_string_lossy();
     let here = std::env::current_dir().unwrap_or_default();
-    let short = outcome.plan.output.strip_prefix(here).map_or(output, |path| path.to_string_lossy());
+    let short =
+        outcome.plan.output.strip_prefix(here).map_or(output, |path| path.to_string_lossy());
     let quoted = shlex::try_quote(&short).unwrap_or_default();
     format!("`overhand report {}` shows more; --counters prints the counters", printable(&*quoted))
 }

@@ -176,13 +176,15 @@ fn run(command: Command, inputs: Vec<TableInput>, options: &Options) -> Result<E
     let log = StepLog::default();
     let run_job = |settings: &Settings, build: Build| {
         console::with_progress(settings, control.clone(), |control| {
-            Ok(overhand_executor::build_and_run(settings, build, &recording_steps(control, &log))?.counters)
+            Ok(overhand_executor::build_and_run(settings, build, &recording_steps(control, &log))?
+                .counters)
         })
     };
     let outcome = command::run(&request, &control, &run_job);
     // The report of a failure is worth having too, but the failure itself matters more.
     let page = options.report().zip(log.last_record());
-    let written = page.map(|(path, record)| report::write_page(&Report::new(record), path, &control.disk));
+    let written =
+        page.map(|(path, record)| report::write_page(&Report::new(record), path, &control.disk));
     let summary = match outcome {
         // The reader of stdout is free to stop reading.
         Err(error) if error.io_kind() == Some(BrokenPipe) => return Ok(ExitCode::SUCCESS),
