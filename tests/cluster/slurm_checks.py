@@ -8,6 +8,7 @@ import time
 import unittest
 from pathlib import Path
 
+from record_checks import check_record, job_options, write_input
 from slurm_harness import (
     BUILD,
     MAPS,
@@ -94,6 +95,13 @@ class Checks(Harness):
         self.finish(self.streaming("overhand.resume=true"))
         self.assertEqual(len(self.nodes_of("m")), MAPS)
         self.assert_same_as_local()
+
+    def test_the_record_has_every_part_whether_the_job_fails_or_not(self):
+        write_input(self.folder / "skewed")
+        for name, fails in (("slurm-failed", True), ("slurm", False)):
+            command = (OVERHAND, "streaming", "-Doverhand.executor=slurm", *job_options(fails))
+            self.finish(self.start(*command, "-output", "out"), succeeds=not fails)
+            check_record(self, OVERHAND, "out", name, cwd=self.folder)
 
     def test_a_node_killed_during_the_maps(self):
         gate = self.mark("gate-m0")

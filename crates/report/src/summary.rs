@@ -87,14 +87,13 @@ impl Report {
         }
         self.time.iter().try_for_each(|part| {
             let bar = bar(ratio(part.time, self.record.elapsed));
-            let (name, what) = match part.name.split_once(' ') {
-                Some((role, program)) if part.spender == Spender::Script => {
-                    (role, format!("{program}: {}", part.note))
-                }
-                Some((first, _)) => (first, part.note.clone()),
-                None => (&*part.name, part.note.clone()),
+            let (name, program) = part.name.split_once(' ').unwrap_or((&part.name, ""));
+            let note = match part.spender {
+                Spender::Script => format!("{program}: {}", part.note),
+                Spender::Engine | Spender::Waiting => part.note.clone(),
             };
-            writeln!(out, "  {:<10}{:>11}  {bar}  {what}", name.to_lowercase(), micros(part.time))
+            let row = format!("  {:<10}{:>11}  {bar}  ", name.to_lowercase(), micros(part.time));
+            writeln!(out, "{row}{}", wrapped(&note, row.chars().count()).trim_start())
         })
     }
 

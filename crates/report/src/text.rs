@@ -46,7 +46,7 @@ pub fn time(time: Duration) -> String {
 
 pub(crate) fn micros(micros: u64) -> String {
     match micros {
-        1..9950 => format!("{:.1} ms", micros as f64 / 1000.0),
+        1..10_000 => format!("{:.1} ms", micros as f64 / 1000.0),
         _ => time(Duration::from_micros(micros)),
     }
 }

@@ -36,22 +36,25 @@ pub fn split(job: &Record) -> Vec<TimePart> {
     }
     let mut parts: Vec<_> = job.scripts.iter().map(|script| script_part(job, script)).collect();
     let in_scripts: u64 = parts.iter().map(|part| part.time).sum();
-    let at_work = job.planned.saturating_add(covered(job).iter().sum()).min(job.elapsed);
+    // After its last task, a job on one machine clears up, and one on a cluster waits for the news.
+    let ending = job.elapsed.saturating_sub(job.maps.end.max(job.reduces.end));
+    let outside_tasks = job.planned.saturating_add(if job.on_cluster { 0 } else { ending });
+    let at_work = outside_tasks.saturating_add(covered(job).iter().sum()).min(job.elapsed);
     let (name, tasks) = match job.face {
         Face::Program => {
             ("Engine and program", "running the program's own code, sorting and merging")
         }
         Face::Streaming | Face::Table => ("Engine", "reading, sorting, merging and writing"),
     };
-    let note = match ratio(job.planned, job.elapsed) >= 0.05 {
-        true => format!("{} planning; the rest {tasks}", micros(job.planned)),
+    let note = match ratio(outside_tasks, job.elapsed) >= 0.05 {
+        true => format!("{tasks}; {} of it before and after the tasks", micros(outside_tasks)),
         false => tasks.to_owned(),
     };
     let time = at_work.saturating_sub(in_scripts);
     parts.push(TimePart { spender: Spender::Engine, name: name.to_owned(), time, note });
     let note = match job.on_cluster {
         true => "no task was at work: the cluster's queue, its start of tasks, and the commit",
-        false => "no task was at work: between tasks, and after the last",
+        false => "between tasks, while none was at work",
     };
     let (name, time) = ("Waiting".to_owned(), job.elapsed - at_work);
     parts.push(TimePart { spender: Spender::Waiting, name, time, note: note.to_owned() });

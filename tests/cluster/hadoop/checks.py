@@ -1,5 +1,6 @@
 """Checks of the YARN executor. `tests/cluster/yarn` runs them: checks.py BINARY [unittest options]"""
 
+import json
 import os
 import random
 import re
@@ -12,6 +13,10 @@ import tempfile
 import time
 import unittest
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.dont_write_bytecode = True
+from record_checks import check_record, job_options, write_input
 
 OVERHAND = Path(sys.argv.pop(1)).resolve()
 CLUSTER = Path(os.environ["YARN_CLUSTER_DIR"])
@@ -88,8 +93,9 @@ def setUpModule():
     # Three splits, which are to share one container.
     lines = (f"w{i % 7}\t{i % 5}\t{i:01000}\n" for i in range(10_000))
     Path("long").write_text("".join(lines))
+    write_input(Path("skewed"))
     hadoop("fs", "-mkdir", "-p", ".")
-    hadoop("fs", "-put", "-f", "in", "long", ".")
+    hadoop("fs", "-put", "-f", "in", "long", "skewed", ".")
 
     # Our own link comes first on the path, and must be passed over.
     Path("links/hadoop").symlink_to(OVERHAND)
@@ -171,6 +177,9 @@ class Yarn(unittest.TestCase):
         self.assertEqual((found["maps"], found["Shuffled Maps "]), (6, 4))
         self.assertLess(found["Reduce shuffle bytes"], found["Map output bytes"] * 0.8)
         self.assertGreater(found["Spills"], 3)
+        record = json.loads((self.hold / "copy/.overhand-job.json").read_text())
+        self.assertEqual(record["maps"]["tasks"], 4)
+        self.assertTrue(any(it.get("input", "").endswith("the next 2 splits") for it in record["attempts"]))
 
     def test_a_typed_job_gives_the_local_bytes(self):
         job = [OVERHAND, "example", "wordcount", "-D", "mapreduce.job.reduces=2"]
@@ -224,6 +233,9 @@ class Yarn(unittest.TestCase):
         found = self.assert_as_local(job, KEY_FIELD_JOB)
         self.assertGreaterEqual(found["Launched map tasks"], 4)
         self.assertFalse(Path(f"/proc/{script}").exists(), "the script outlived its container")
+        attempts = json.loads((self.hold / "copy/.overhand-job.json").read_text())["attempts"]
+        self.assertNotEqual(attempts[0]["ending"], "Succeeded")
+        self.assertEqual([it["name"] for it in attempts[:2]], ["m_000000_0", "m_000000_1"])
 
     def test_a_deleted_map_output_is_made_again(self):
         settings = {
@@ -265,6 +277,15 @@ class Yarn(unittest.TestCase):
         self.assertRegex(log, r"hdfs://localhost:8020/user/\w+/in/a")
         self.assertNotIn("\tat ", log)
         self.assertNotIn(self.name, hadoop("fs", "-ls", "."))
+
+    def test_the_record_has_every_part_whether_the_job_fails_or_not(self):
+        log = self.failure(self.start(job_options(fails=True), output="visits"))
+        output = re.search(r"(?m)overhand report '?([^']+)'?$", log.partition("\nerror")[0])[1]
+        check_record(self, OVERHAND, output, "yarn-failed")
+        job = self.start(job_options(fails=False), output="visits")
+        self.assertEqual(job.wait(PATIENCE), 0, self.log.read_text())
+        check_record(self, OVERHAND, output, "yarn")
+        self.assertEqual(list(Path().glob(".visits*")), [])
 
     def test_a_binary_for_a_newer_glibc_is_named_as_the_cause(self):
         newer = re.sub(rb"GLIBC_2\.3(\d)\0", b"GLIBC_9.3\\1\0", Path("stripped").read_bytes())

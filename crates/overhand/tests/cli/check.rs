@@ -16,10 +16,13 @@ fn per_key(step: &str, result: &str) -> String {
 
 /// Checks a job whose steps are awk programs.
 fn check(input: &str, steps: &[(&str, &str)], options: &[&str]) -> Ran {
+    check_for("--check", input, steps, options)
+}
+
+fn check_for(flag: &str, input: &str, steps: &[(&str, &str)], options: &[&str]) -> Ran {
     let sandbox = Sandbox::new();
     sandbox.write("in", input);
-    let mut args =
-        ["streaming", "--check", "-input", "in", "-output", "out"].map(String::from).to_vec();
+    let mut args = ["streaming", flag, "-input", "in", "-output", "out"].map(String::from).to_vec();
     for (step, program) in steps {
         sandbox.write(step, program);
         args.extend([format!("-{step}"), format!("awk -f {step}")]);
@@ -82,6 +85,23 @@ fn a_reducer_that_relies_on_the_order_of_values_is_caught() {
     let evidence = [r#"input order: "ann\t4""#, r#"reverse order: "ann\t1""#];
     assert_finds(reducing(&last, &[]), "the order of a key's values", &evidence);
     reducing("1", &[]).ok();
+}
+
+#[test]
+fn our_own_promises_cover_the_order_of_values_and_one_reducer_but_no_more() {
+    let last = per_key("last = $2", "last");
+    let for_hadoop = reducing(&last, &[]).fails_with("on Hadoop, though not on overhand,");
+    assert!(for_hadoop.stdout.contains("--check=overhand"), "{for_hadoop:?}");
+    let ours = |steps: &[(&str, &str)]| check_for("--check=overhand", SCORES, steps, &[]);
+    let verdict = ours(&[("mapper", "1"), ("reducer", &last)]).ok().stdout;
+    assert!(verdict.contains("note     the result depends on the order"), "{verdict}");
+    assert!(verdict.contains("what overhand promises"), "{verdict}");
+    ours(&[("mapper", "1"), ("reducer", "END { print NR }")]).ok();
+
+    let mean = per_key("sum += $2", "sum / n");
+    let ran = ours(&[("mapper", "1"), ("combiner", &mean), ("reducer", &mean)]);
+    assert_finds(ran.fails_with("even on overhand"), "how often the combiner runs", &[]);
+    check_for("--check=spark", SCORES, &[], &[]).fails_with("hadoop or overhand");
 }
 
 #[test]

@@ -21,35 +21,45 @@ function describePartition({ number, state, records, bytes: amount }) {
   return `Partition ${number} ${hasFailed ? "did not finish" : "is not measured"} in this run.`;
 }
 
+/** Only the bytes of a failed partition can be known, so a chart that has them shows bytes. */
+const partitionScale = job.partitions.failed.some((partition) => partition.bytes > 0)
+  ? { unit: "bytes", format: size } : { unit: "records", format: count };
+
 function drawPartitions(width, columns, mean, open) {
-  const peak = Math.max(0, ...job.partitions.largest.map(({ records }) => records));
-  const [top, floor, left] = [10, 186, widthOf(count(peak), "mean") + 8];
-  const y = (records) => floor - (records / Math.max(1, peak)) * (floor - top);
+  const { unit, format } = partitionScale;
+  const peak = Math.max(...columns.map((partition) => partition[unit] ?? 0));
+  const [top, floor, left] = [18, 190, widthOf(format(peak), "mean") + 8];
+  const y = (amount) => floor - (amount / Math.max(1, peak)) * (floor - top);
   const pitch = Math.min(72, (width - left) / columns.length);
   const labelWidth = widthOf(String(job.reduces.tasks - 1));
   const labelStep = Math.ceil((labelWidth + 10) / pitch);
 
   const drawColumn = (partition, column) => {
-    const { number, state, records } = partition;
+    const { number, state } = partition;
     const [x, middle] = [left + (column + 0.12) * pitch, left + (column + 0.5) * pitch];
     const shape = (from, tone, more) => box(x, from, Math.max(1, pitch * 0.76), floor - from, tone, { rx: Math.min(3, pitch / 8), ...more });
-    const marks = state === "measured"
+    const tone = { failed: "bad", unmeasured: "stopped" }[state] ?? (number === overloaded ? "disk" : "reduce");
+    const isKnown = state === "measured" || partition.bytes > 0;
+    const from = isKnown ? Math.min(y(partition[unit]), floor - 1) : floor - 22;
+    const marks = [
       // The clear box makes a low bar as easy to choose as a high one.
-      ? [shape(top, "card", { opacity: 0 }), shape(Math.min(y(records), floor - 1), number === overloaded ? "disk" : "reduce")]
-      : [shape(top, state === "failed" ? "bad" : "stopped", { class: "outline", stroke: colour(state === "failed" ? "bad" : "stopped") }),
-        state === "failed" && pitch > widthOf("failed") * 1.3 && label(middle, top + 18, "failed", { class: "strong", ...MIDDLE })];
+      shape(top, "card", { opacity: 0 }),
+      shape(from, tone, isKnown ? {} : { class: "outline", stroke: colour(tone) }),
+      !isKnown && pitch > 16 && label(middle, floor - 7, "?", MIDDLE),
+      state === "failed" && pitch > widthOf("failed") && label(middle, from - 5, "failed", { class: "strong", ...MIDDLE }),
+    ];
     return [
       bar(describePartition(partition), () => open(partition), columns.length <= MOST_TAB_STOPS, { class: state }, marks),
       column % labelStep === 0 && middle + labelWidth / 2 <= width && label(middle, floor + 16, String(column * job.partitions.stride), MIDDLE),
     ];
   };
-  const levels = (peak ? [0, peak] : [0]).map((records) =>
-    [line(left, y(records), width, y(records), { class: "grid" }), label(left - 8, y(records) + 4, count(records), END)]);
-  const meanLine = mean > 0 && [
+  const levels = (peak ? [0, peak] : [0]).map((amount) =>
+    [line(left, y(amount), width, y(amount), { class: "grid" }), label(left - 8, y(amount) + 4, format(amount), END)]);
+  const meanLine = mean > 0 && unit === "records" && [
     line(left, y(mean), width, y(mean), { class: "guide" }),
     y(mean) > top + 14 && y(mean) < floor - 14 && label(left - 8, y(mean) + 4, "mean", END),
   ];
-  return chart(width, floor + 22, "Records in each partition", levels, columns.map(drawColumn), meanLine);
+  return chart(width, floor + 22, `The ${unit} in each partition`, levels, columns.map(drawColumn), meanLine);
 }
 
 function partitions() {
@@ -66,19 +76,19 @@ function partitions() {
   const peak = largest.length > 0 && greatest(largest, (partition) => partition.records);
   const has = (state) => columns.some((column) => column.state === state);
   const key = legend([
-    has("measured") && ["reduce", "records"],
+    has("measured") && ["reduce", partitionScale.unit],
     largest.some(({ number }) => number === overloaded) && ["disk", "overloaded"],
-    has("failed") && ["bad", "failed", "outline"],
+    has("failed") && ["bad", "failed"],
     has("unmeasured") && ["stopped", hasFailed ? "did not finish" : "not measured", "outline"],
   ]);
   const isPartial = measured < job.reduces.tasks;
   const notes = sentences(
     failed.slice(0, 3).map((partition) => describePartition({ ...partition, state: "failed" })),
-    peak && `The largest${isPartial ? " that is measured" : ""} has ${size(peak.bytes)}` +
+    peak && `The largest${isPartial ? " of those measured" : ""} has ${size(peak.bytes)}` +
       (mean > 0 ? `, and ${(peak.records / mean).toFixed(1)} times the mean number of records.` : "."),
     stride > 1 && `Each bar is the largest of ${stride} neighbours.`);
   return section("partitions", "Partitions", key,
-    caution(isPartial && `Measured: ${count(measured)} of ${count(job.reduces.tasks)}. An outline's height says nothing of its size.`),
+    caution(isPartial && `Only ${count(measured)} of ${count(job.reduces.tasks)} ${hasFailed ? "finished" : "are measured"}. A dashed box is of unknown size.`),
     fitted((width) => drawPartitions(width, columns, mean, open)), soft(notes), chosen);
 }
 
@@ -98,7 +108,7 @@ function keys() {
     job.hot_groups.length > 0 &&
       [html("h3", {}, "The fields that choose the reducer"), keyTable(job.hot_groups), html("h3", {}, "Whole keys")],
     job.hot_keys.length ? keyTable(job.hot_keys) : soft("No key stands out in the samples."),
-    isMarked && legend([["disk", `goes to reducer ${overloaded}`], ["reduce", "goes to another"]]),
+    isMarked && legend([["disk", `goes to reducer ${overloaded}`], all.some((hot) => hot.partition !== overloaded) && ["reduce", "goes to another"]]),
     aboutHidden(all.map((hot) => hot.key)));
 }
 

@@ -25,7 +25,8 @@ function taskSection({ noun, attempts }) {
   const body = html("div", {});
   const show = (index) => {
     const attempt = attempts[(menu.selectedIndex = index)];
-    refill(body, taskFacts(attempt), attempt.error && message(attempt.error), isMap(attempt) && ring(attempt), merges(attempt));
+    const error = attempt.error && attempt.error !== job.failure && message(attempt.error);
+    refill(body, taskFacts(attempt), error, isMap(attempt) && ring(attempt), merges(attempt));
   };
   const option = (attempt) => html("option", {}, `${attempt.name} · ${attempt.ending === "Succeeded" ? time(took(attempt)) : attempt.ending.toLowerCase()}`);
   const menu = html("select", { "aria-label": `The ${noun} to look inside`, change: () => show(menu.selectedIndex) }, attempts.map(option));
@@ -35,9 +36,10 @@ function taskSection({ noun, attempts }) {
     menu.focus({ preventScroll: true });
     whole.scrollIntoView();
   }));
-  // At first, the attempt with the most to see.
+  // At first, the attempt that failed the job, or else the one with the most to see.
   const steps = (attempt) => (attempt.spills?.length ?? 0) + (attempt.merges?.length ?? 0);
-  show(attempts.indexOf(greatest(attempts, (attempt) => steps(attempt) + busy(attempt) / (job.elapsed + 1))));
+  const failed = hasFailed && attempts.find((attempt) => attempt.error && job.failure.includes(attempt.name));
+  show(attempts.indexOf(failed || greatest(attempts, (attempt) => steps(attempt) + busy(attempt) / (job.elapsed + 1))));
   return whole;
 }
 

@@ -52,22 +52,24 @@ function drawTimeline(width) {
   const [right, span] = [width - 2 * BADGE_RADIUS - 6, Math.max(1, job.elapsed)];
   const x = (micros) => left + (micros / span) * (right - left);
 
-  const badges = [];
-  const badge = (rank, cx, cy) => {
-    // The slowest may end together.
-    const covers = (other) => Math.hypot(other.cx - cx, other.cy - cy) < 2 * BADGE_RADIUS;
-    while (badges.some(covers)) cy += BADGE_RADIUS;
-    badges.push({ cx, cy });
-    return [svg("circle", { cx, cy, r: BADGE_RADIUS, fill: colour("ink") }), label(cx, cy + 4, String(rank), { class: "badge", ...MIDDLE })];
-  };
-  const drawBar = (attempt, y, height, rank, isTabStop) => {
+  const asBar = (attempt, isTabStop, attributes, ...marks) =>
+    bar(describe(attempt), () => openTask(attempt), isTabStop, { "data-task": attempt.name, ...attributes }, marks);
+  const drawBar = (attempt, y, height, isShared, isSlow) => {
     const [first, end] = [x(attempt.start), x(attempt.end)];
     // A gap tells neighbours apart, where there is room for one.
     const last = end - (end - first > 3 ? 1 : 0);
     const spans = spansOf(attempt).map((it, index) =>
       box(x(it.start), y, Math.max(index ? 0 : 1.5, Math.min(x(it.end), last) - x(it.start)), height, it.tone));
-    return bar(describe(attempt), () => openTask(attempt), isTabStop, { "data-task": attempt.name, class: rank ? "slow" : "" },
-      spans, rank > 0 && badge(rank, end + BADGE_RADIUS + 3, y + height / 2));
+    const outline = isSlow && isShared && svg("rect", { x: first, y, width: Math.max(1.5, last - first), height, class: "slow" });
+    return asBar(attempt, !isShared, {}, spans, outline);
+  };
+  const badges = [];
+  const addBadge = (attempt, rank, cx, cy) => {
+    // The slowest may lie together.
+    while (badges.some((other) => Math.hypot(other.cx - cx, other.cy - cy) < 2 * BADGE_RADIUS)) cy += BADGE_RADIUS;
+    const mark = asBar(attempt, false, { class: "badge" },
+      svg("circle", { cx, cy, r: BADGE_RADIUS, fill: colour("ink") }), label(cx, cy + 4, String(rank), MIDDLE));
+    badges.push({ cx, cy, mark });
   };
 
   const [marks, marked] = [[], []];
@@ -79,8 +81,11 @@ function drawTimeline(width) {
     for (const row of rows) {
       if (!isShared) marks.push(label(0, y + pitch * 0.4 + 4, row[0].name));
       for (const attempt of row) {
-        const rank = slowest.indexOf(attempt) + 1;
-        (rank ? marked : marks).push(drawBar(attempt, y, Math.max(rank ? 4 : 2, pitch * 0.8), rank, !isShared));
+        const [rank, height] = [slowest.indexOf(attempt) + 1, Math.max(2, pitch * 0.8)];
+        (rank ? marked : marks).push(drawBar(attempt, y, height, isShared, rank > 0));
+        // In a shared row, the place after a bar belongs to the next.
+        const place = row.length > 1 ? x((attempt.start + attempt.end) / 2) : x(attempt.end) + BADGE_RADIUS + 3;
+        if (rank) addBadge(attempt, rank, Math.max(BADGE_RADIUS, place), y + height / 2);
       }
       y += pitch;
     }
@@ -88,7 +93,7 @@ function drawTimeline(width) {
   }
   const axis = timeLabels(span, left, right, width, y + 9).map(({ x: at, mark }) => [line(at, 0, at, y - 6, { class: "grid" }), mark]);
   const lastMap = hasEarlyCopy() && line(x(job.maps.end), 0, x(job.maps.end), y - 6, { class: "guide" });
-  return chart(width, y + 16, "Tasks over time", axis, marks, lastMap, marked);
+  return chart(width, y + 16, "Tasks over time", axis, marks, lastMap, marked, badges.map(({ mark }) => mark));
 }
 
 const hasEarlyCopy = () => job.attempts.some((attempt) => attempt.waited > 0);

@@ -86,15 +86,19 @@ impl Script {
         self.decoder.types()
     }
 
-    /// The program, with the source file that it runs if it is an interpreter. Other arguments
-    /// may be secret.
+    /// The program, with the source file or the command that it runs if it is an interpreter. Other
+    /// arguments may be secret.
     fn name(&self) -> String {
         let endings = [".py", ".sh", ".pl", ".rb", ".js", ".R", ".awk", ".php"];
-        let is_source = |word: &&str| endings.iter().any(|ending| word.ends_with(ending));
-        let mut pieces = command::possible_paths(&self.words).filter(|it| !it.contains(' '));
-        match (&self.words[0], pieces.find(is_source)) {
-            (program, Some(source)) if source != program => format!("{program} {source}"),
-            (program, _) => program.clone(),
+        let is_source =
+            |word: &&str| !word.contains(' ') && endings.iter().any(|it| word.ends_with(it));
+        match (&self.words[..], command::possible_paths(&self.words).find(is_source)) {
+            ([program, ..], Some(source)) if source != program => format!("{program} {source}"),
+            ([shell, option, text, ..], None) if shell.ends_with("sh") && option == "-c" => {
+                let first = text.split_whitespace().next().filter(|word| !word.contains('='));
+                format!("{shell} {}", first.unwrap_or(option))
+            }
+            _ => self.words[0].clone(),
         }
     }
 

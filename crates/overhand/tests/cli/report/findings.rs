@@ -1,6 +1,6 @@
 //! Each finding has a job that sets it off, and near misses that do not.
 
-use super::{report_of, shell, with_lines};
+use super::{report, report_of, shell, with_lines};
 use crate::sandbox::Sandbox;
 
 const NATIVE: &str = "-inputformat KeyValueTextInputFormat";
@@ -31,6 +31,52 @@ fn a_hot_key_is_found_unless_it_is_combined_away_or_has_the_only_reducer() {
     assert_healthy(&sandbox, &format!("{four} -combiner uniq"));
     assert_healthy(&sandbox, NATIVE);
     assert_healthy(&with_lines(10_000, |n| format!("k{}", n % 3)), &four);
+}
+
+#[test]
+fn a_hot_value_of_the_partitioning_fields_is_found_in_any_order_of_keys() {
+    let user = |n: usize| if n.is_multiple_of(2) { 7 } else { 100 + n % 499 };
+    let two_fields = "-mapper cat -numReduceTasks 4 -D stream.num.map.output.key.fields=2 \
+                      -partitioner KeyFieldBasedPartitioner -D mapreduce.partition.keypartitioner.options";
+    for (line, spec) in [(0, "-k1,1"), (1, "-k2,2")] {
+        let sandbox = with_lines(10_000, |n| {
+            [format!("u{}\t{n}", user(n)), format!("{n}\tu{}", user(n / 3))][line].clone()
+        });
+        assert_finds(&sandbox, &format!("{two_fields}={spec}"), "hot-fields", &["u7", "Reducer "]);
+        assert_healthy(&sandbox, &format!("{two_fields}=-k1,2"));
+    }
+
+    let sandbox = with_lines(10_000, |n| format!("{} {n}", user(n)));
+    shell(&sandbox, "$0 example secondarysort -D mapreduce.job.reduces=4 in out").ok();
+    let job = report(&sandbox);
+    assert!(
+        job["findings"][0]["kind"] == "hot-fields" && job["hot_groups"][0]["key"] == "7",
+        "{job:#}"
+    );
+}
+
+#[test]
+fn an_overloaded_reducer_is_found_even_if_no_key_is_hot() {
+    // Hadoop's hash of these keys is always odd.
+    let sandbox = with_lines(5000, |n| format!("{0}{0}", n % 1000));
+    let options = format!("{NATIVE} -numReduceTasks 2");
+    assert_finds(&sandbox, &options, "uneven-partitions", &["5,000 records, and the others 0"]);
+}
+
+#[test]
+fn a_script_that_is_started_too_often_is_found() {
+    let sandbox = Sandbox::new();
+    (0..60).for_each(|file| sandbox.write(&format!("in/{file}"), "a\n"));
+    sandbox.write("load.sh", "sleep 0.03; exec cat");
+    let options = "-mapper 'sh load.sh'";
+    assert_finds(&sandbox, options, "script-starts", &["60 times", "CombineTextInputFormat"]);
+    assert_healthy(&sandbox, &format!("{options} -inputformat CombineTextInputFormat"));
+
+    // The same time, spent after the first read, is no start.
+    sandbox.write("load.sh", "cat; sleep 0.3");
+    let script = &report_of(&sandbox, &format!("{options} -D overhand.threads=20"))["scripts"][0];
+    let [start_up, waited] = ["start_up", "waited"].map(|name| script[name].as_u64().unwrap());
+    assert!(start_up > 0 && start_up + 200_000 < waited / 60, "{script}");
 }
 
 #[test]

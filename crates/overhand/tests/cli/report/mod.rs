@@ -1,5 +1,6 @@
 //! Watching a job: its progress, its record, `overhand report`, and the help.
 
+mod counters;
 mod findings;
 mod help;
 mod progress;

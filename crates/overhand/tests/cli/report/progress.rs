@@ -17,7 +17,7 @@ fn with_waiting_mapper() -> (Sandbox, Vec<&'static str>) {
 }
 
 /// What the job writes to a terminal, with `NO_COLOR` set to `no_colour`.
-fn on_a_terminal(no_colour: &str) -> String {
+fn on_a_terminal(no_colour: &str, options: &[&str]) -> String {
     const WATCH: &str = "
 import os, pty, sys
 def read(terminal):
@@ -28,14 +28,14 @@ def read(terminal):
 sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:], read)))";
     let (sandbox, arguments) = with_waiting_mapper();
     let mut python = sandbox.command("python3");
-    python.args(["-c", WATCH, BINARY]).args(arguments).stdin(Stdio::piped());
+    python.args(["-c", WATCH, BINARY]).args(arguments).args(options).stdin(Stdio::piped());
     Ran::of(python.env("TERM", "xterm").env("NO_COLOR", no_colour)).ok().stdout
 }
 
 #[test]
 fn a_terminal_gets_bars_that_are_cleared_before_the_summary() {
     for no_colour in ["", "1"] {
-        let screen = on_a_terminal(no_colour);
+        let screen = on_a_terminal(no_colour, &[]);
         let (bars, end) = screen.rsplit_once("\x1b[J").unwrap();
         for words in ["map    ", "copy   ", "reduce ", "┈┈┈", "0/1", "m_000000_0: thinking"] {
             assert!(bars.contains(words), "no {words:?} in {bars:?}");
@@ -43,6 +43,14 @@ fn a_terminal_gets_bars_that_are_cleared_before_the_summary() {
         assert!(end.starts_with("Read 2 B"), "{end:?}");
         assert_eq!(screen.contains("\x1b[0m"), no_colour.is_empty());
     }
+}
+
+#[test]
+fn a_terminal_gets_the_counters_only_if_it_asks() {
+    let end = |options| on_a_terminal("1", options).rsplit_once("\x1b[J").unwrap().1.to_owned();
+    let brief = end(&[]);
+    assert!(brief.lines().count() <= 6 && brief.contains("`overhand report out`"), "{brief}");
+    assert!(end(&["--counters"]).contains("\t\tMap input records=1"));
 }
 
 #[test]

@@ -103,6 +103,37 @@ fn no_secret_is_kept_from_a_shells_text() {
 }
 
 #[test]
+fn an_argument_that_is_no_secret_stays_and_the_offered_replay_runs() {
+    let sandbox = with_lines(1, |_| "a".into());
+    sandbox.write("sum.sh", r#"echo "error in $1 for $2, $MODE, $DB_PASSWORD" >&2; exit 7"#);
+    let job = "$0 streaming -input in -output out/2024-05-01 -cmdenv MODE=production \
+               -cmdenv DB_PASSWORD=open -reducer 'sh sum.sh 2024-05-01 error'";
+    shell(&sandbox, job).fails_with("production, open");
+    let summary = sandbox.overhand(&["report", "out/2024-05-01"]).ok().stdout;
+    assert!(summary.contains("error in 2024-05-01 for error, production, [hidden]"), "{summary}");
+    assert!(summary.contains("[hidden] stands for") && summary.contains("failed        number 0"));
+    let replay = summary.lines().find_map(|line| line.trim().strip_prefix("overhand replay "));
+    assert_eq!(shell(&sandbox, &format!("$0 replay {}", replay.unwrap())).code, Some(7));
+}
+
+#[test]
+fn a_task_that_succeeds_on_retry_offers_no_replay() {
+    let sandbox = with_lines(1, |_| "a".into());
+    sandbox.write("flaky.sh", "cat; case $mapreduce_task_attempt_id in *_0) exit 1;; esac");
+    let job = report_of(&sandbox, "-mapper 'sh flaky.sh'");
+    assert!(job["attempts"][0]["error"].as_str().unwrap().ends_with("exit status 1"), "{job:#}");
+}
+
+#[test]
+fn the_page_can_go_to_stdout() {
+    let sandbox = with_lines(1, |_| "a".into());
+    shell(&sandbox, "job -mapper cat").ok();
+    assert!(sandbox.overhand(&["report", "out", "-o", "-"]).ok().stdout.starts_with("<!doctype"));
+    assert!(!sandbox.path("-").exists());
+    sandbox.overhand(&["report", "out", "-o", "-", "--json"]).fails_with("cannot both");
+}
+
+#[test]
 fn keys_paths_and_stderr_cannot_steer_a_terminal_or_end_a_script_element() {
     const HOSTILE: &str = "\x1b[2J\u{9b}<script><!--";
     let sandbox = Sandbox::new();
@@ -126,7 +157,7 @@ fn a_missing_damaged_or_later_record_is_explained() {
     sandbox.overhand(&["report", "out"]).fails_with("out has no job's record");
     for (text, words) in [
         (r#"{"version":1,"id":"job","maps":{"#, "is not a job's record"),
-        (r#"{"version":2,"id":7,"maps":[]}"#, "needs a later overhand"),
+        (r#"{"version":3,"id":7,"maps":[]}"#, "needs a later overhand"),
     ] {
         sandbox.write(RECORD, text);
         sandbox.overhand(&["report", "out"]).fails_with(words).fails_with(RECORD);
