@@ -5,7 +5,8 @@ const MAKES_MARKUP = ["innerHTML", "outerHTML", "insertAdjacentHTML", "write"];
 
 export default [
   js.configs.recommended,
-  { files: ["check.js"], languageOptions: { globals: globals.node } },
+  // The checks run in Node, and pass functions to the browser.
+  { ignores: ["page.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   {
     files: ["page.js"],
     languageOptions: { globals: globals.browser },

@@ -120,6 +120,21 @@ fn a_users_error_in_a_late_step_comes_back_whole_and_nothing_is_published() {
 }
 
 #[test]
+fn the_record_of_a_failed_middle_step_is_found_by_the_output_until_a_run_succeeds() {
+    let folder = Folder::new();
+    let run = |text| {
+        let parsed = Dataset::lines(folder.write("in", text)).distinct().distinct();
+        let parsed = parsed.process(|line, out| out.emit(line.parse::<u8>()?));
+        parsed.distinct().distinct().write_lines(folder.path("out")).run()
+    };
+    run("x\n").unwrap_err();
+    let record = overhand_report::Record::find(&folder.path("out")).unwrap();
+    assert!(record.failure.unwrap().contains("invalid digit") && !record.earlier_steps.is_empty());
+    run("1\n").unwrap();
+    assert_eq!(names(&folder.path("")), ["in", "out"]);
+}
+
+#[test]
 fn mistakes_are_refused_before_the_first_step() {
     let (folder, calls) = (Folder::new(), Arc::default());
     let input = folder.write("in", "a\n");
