@@ -282,6 +282,8 @@ class Yarn(unittest.TestCase):
         log = self.failure(self.start(job_options(fails=True), output="visits"))
         output = re.search(r"(?m)overhand report '?([^']+)'?$", log.partition("\nerror")[0])[1]
         check_record(self, OVERHAND, output, "yarn-failed")
+        # Hadoop's committer may have published the other reducers' parts.
+        hadoop("fs", "-rm", "-r", "-f", "visits")
         job = self.start(job_options(fails=False), output="visits")
         self.assertEqual(job.wait(PATIENCE), 0, self.log.read_text())
         check_record(self, OVERHAND, output, "yarn")
