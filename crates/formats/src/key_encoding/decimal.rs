@@ -184,7 +184,7 @@ mod tests {
             assert!(!matches!(left[0], 0 | 0xff), "{a}");
             let mut both = left.iter().chain(&right).copied();
             assert_eq!(encoded(&Decimal::read_text(&mut both).unwrap()), left, "{a}");
-            assert!(both.eq(right), "{a}");
+            assert!(both.eq(right.iter().copied()), "{a}");
         }
     }
 

@@ -79,6 +79,9 @@ fn is_measured(job: &Record, hot: &HotKey) -> bool {
 
 fn hot_finding(job: &Record, kind: FindingKind, hot: &HotKey) -> Finding {
     let (key, share, reducer) = (&hot.key, percent(hot.share), hot.partition);
+    let are_maps_done = job.failure.is_none() || job.partitions.measured > 0;
+    let records =
+        if are_maps_done { "the records" } else { "the records from the maps that finished" };
     let load = if is_measured(job, hot) {
         let (took, usual) =
             (counted(hot.partition_records, "record"), usual(job, hot.partition_records));
@@ -89,11 +92,11 @@ fn hot_finding(job: &Record, kind: FindingKind, hot: &HotKey) -> Finding {
         format!("They all go to reducer {reducer}, one of {}.", count(job.reduces.tasks.into()))
     };
     let finding = if kind == FindingKind::HotKey {
-        let evidence = format!("The key \"{key}\" has about {share} of the records. {load}");
+        let evidence = format!("The key \"{key}\" has about {share} of {records}. {load}");
         Finding::new(kind, "One hot key overloads a reducer", evidence, advice_on_a_key(job))
     } else {
         let evidence = format!(
-            "The fields that choose a record's reducer are \"{key}\" in about {share} of the records. {load}"
+            "The fields that choose a record's reducer are \"{key}\" in about {share} of {records}. {load}"
         );
         let advice = "Partition by one more field, if the reducer need not see all of those records \
                       together. Otherwise drop or salt that value in the mapper. More reducers will not help.";

@@ -79,6 +79,10 @@ impl Recorder {
         let mut record = journal.finish(self.since_start(Instant::now()), outcome, show);
         let warnings = self.control.warnings().into_iter().take(MOST_WARNINGS);
         (record.face, record.warnings) = (self.face, warnings.map(|(_, text)| text).collect());
+        // The fields that choose a reducer may be the whole key.
+        if record.hot_groups == record.hot_keys {
+            record.hot_groups.clear();
+        }
         record.drop_idle_invitations();
         Censor::new(&plan, &self.private, disk).apply(&mut record);
         if let Some(steps) = &self.steps {

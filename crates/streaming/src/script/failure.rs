@@ -1,11 +1,12 @@
 //! What a script's failure tells its user.
 
+use std::cmp::Reverse;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
 
-use overhand_job::keys;
+use overhand_job::{Task, keys};
 
 use super::{Script, program};
 
@@ -59,6 +60,16 @@ pub fn message(
     }
     message.extend(notes.iter().flat_map(|note| ["\nnote: ", note]));
     message
+}
+
+/// Scripts get every setting as a variable, so one that prints its environment shows a store's keys.
+pub fn without_store_secrets(stderr: String, task: &Task) -> String {
+    let given = task.settings().iter().filter(|(name, _)| overhand_storage::is_secret(name));
+    let all = given.chain(task.control().disk.secrets()).map(|(_, secret)| secret);
+    // One secret may hold another.
+    let mut secrets: Vec<_> = all.filter(|secret| !secret.is_empty()).collect();
+    secrets.sort_by_key(|secret| Reverse(secret.len()));
+    secrets.into_iter().fold(stderr, |text, secret| text.replace(secret, "[hidden]"))
 }
 
 /// A file or Python module that the script says it cannot find, and that the user has at hand.

@@ -138,7 +138,8 @@ impl Output<'_> {
 
     fn message(&mut self, what: &str, status: Option<ExitStatus>) -> String {
         let folder = self.task.work_dir().unwrap_or_default();
-        failure::message(self.script, what, status, &folder, &self.stderr.tail())
+        let stderr = failure::without_store_secrets(self.stderr.tail(), self.task);
+        failure::message(self.script, what, status, &folder, &stderr)
             + &invitation(self.task, self.script.role)
     }
 }

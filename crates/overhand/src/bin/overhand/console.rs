@@ -80,34 +80,43 @@ pub fn control() -> Result<Control> {
     Ok(overhand_streaming::keep_plan_on_failure(control))
 }
 
-/// Runs `job`, shows its progress, and prints a summary. A pipe or a file gets the counters too.
-pub fn run(job: &Job) -> Result<()> {
-    build_and_run(&job.settings, &|settings, _| {
+/// Runs `job` as the next step in `log`, shows its progress, and prints a summary.
+pub fn run(job: &Job, log: &StepLog) -> Result<()> {
+    build_and_run(&job.settings, log, &|settings, _| {
         Ok(Job { settings: settings.clone(), ..job.clone() })
     })
 }
 
 /// The same, for a job that is yet to be built.
-pub fn build_and_run(settings: &Settings, build: Build) -> Result<()> {
-    let (began, control, log) = (Instant::now(), control()?, StepLog::default());
+pub fn build_and_run(settings: &Settings, log: &StepLog, build: Build) -> Result<()> {
+    let (began, control) = (Instant::now(), control()?);
     let outcome = with_progress(settings, control, |control| {
-        overhand_executor::build_and_run(settings, build, &recording_steps(control, &log))
+        overhand_executor::build_and_run(settings, build, &recording_steps(control, log))
     })?;
-    let (elapsed, is_terminal) = (began.elapsed(), io::stderr().is_terminal());
-    let has_counters = WANTS_COUNTERS.load(Relaxed) || !is_terminal && !IS_QUIET.load(Relaxed);
-    let record = log.last_record();
+    let (elapsed, record) = (began.elapsed(), log.last_record());
     // A cluster may give one map several splits.
     let maps = record.as_ref().map_or(outcome.plan.maps(), |record| record.maps.tasks);
     let mut summary = vec![lines::closing(&outcome, maps, elapsed)];
     if let Some(report) = record.filter(|_| elapsed >= WORTH_TUNING).map(Report::new) {
         summary.extend(lines::notes(&report));
     }
-    summary.extend((!has_counters).then(|| lines::where_to_look(&outcome)));
     inform(format_args!("{}", summary.join("\n")));
-    if has_counters {
+    if shows_counters() {
         say(format_args!("{}", outcome.counters));
     }
     Ok(())
+}
+
+/// On a terminal the counters would push the summary off the screen. Tools parse them from a pipe.
+fn shows_counters() -> bool {
+    WANTS_COUNTERS.load(Relaxed) || !io::stderr().is_terminal() && !IS_QUIET.load(Relaxed)
+}
+
+/// Ends a command whose summaries have left the counters out.
+pub fn point_to_report(log: &StepLog) {
+    if let Some(record) = log.last_record().filter(|_| !shows_counters()) {
+        inform(format_args!("{}", lines::where_to_look(&record)));
+    }
 }
 
 /// Shows the progress of the job that `run` runs under the control that it is given.

@@ -4,6 +4,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
+use overhand_report::StepLog;
+use overhand_report::record::HIDDEN;
 use overhand_streaming::{Invocation, Promises, Request};
 
 use crate::console;
@@ -24,15 +26,17 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             console::show_counters(counters);
             console::hush(quiet);
             for (name, value) in settings.iter().filter(|_| verbose) {
-                let value = if overhand_storage::is_secret(name) { "[hidden]" } else { value };
+                let value = if overhand_storage::is_secret(name) { HIDDEN } else { value };
                 console::say(format_args!("{name}={value}"));
             }
-            console::build_and_run(&settings, &|settings, disk| {
+            let log = StepLog::default();
+            console::build_and_run(&settings, &log, &|settings, disk| {
                 let mut warnings = warnings.clone();
                 let job = overhand_streaming::job(settings, disk, &mut warnings);
                 warnings.iter().for_each(|text| console::say(format_args!("warning: {text}")));
                 job
             })?;
+            console::point_to_report(&log);
         }
         Request::Check(invocation, promises) => check(invocation, promises)?,
     }

@@ -90,6 +90,14 @@ fn no_secret_is_kept_even_if_a_script_gives_it_away() {
 }
 
 #[test]
+fn a_stores_key_is_hidden_on_the_terminal_too() {
+    let sandbox = with_lines(1, |_| "a".into());
+    let job = "job -D fs.s3a.secret.key=opensesame -mapper \"sh -c 'env | grep s3a >&2; exit 1'\"";
+    let ran = shell(&sandbox, job).fails_with("fs_s3a_secret_key=[hidden]");
+    assert!(!(ran.stderr + &sandbox.read(FAILED_RECORD)).contains("opensesame"));
+}
+
+#[test]
 fn no_secret_is_kept_from_a_shells_text() {
     let sandbox = with_lines(1, |_| "a".into());
     sandbox.write("tell.sh", r#"echo "said $A, $2" >&2; exit 1"#);

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use ::console::{Style, truncate_str};
 use overhand_executor::Outcome;
-use overhand_job::{Attempt, Counter};
-use overhand_report::Report;
+use overhand_job::{Attempt, Counter, keys};
 use overhand_report::text::{count, counted, printable, size, time};
+use overhand_report::{Record, Report};
 
 use super::tracker::{Bar, Snapshot};
 
@@ -81,13 +81,20 @@ pub fn notes(report: &Report) -> impl Iterator<Item = String> {
 }
 
 /// The last line of a summary that leaves the counters out.
-pub fn where_to_look(outcome: &Outcome) -> String {
-    let output = outcome.plan.output.to_string_lossy();
-    let here = std::env::current_dir().unwrap_or_default();
-    let short =
-        outcome.plan.output.strip_prefix(here).map_or(output, |path| path.to_string_lossy());
-    let quoted = shlex::try_quote(&short).unwrap_or_default();
-    format!("`overhand report {}` shows more; --counters prints the counters", printable(&*quoted))
+pub fn where_to_look(job: &Record) -> String {
+    const COUNTERS: &str = "--counters prints the counters";
+    // An output that is one file has no place for the record.
+    if job
+        .settings
+        .get(keys::OUTPUT_LAYOUT.name())
+        .is_some_and(|it| it.eq_ignore_ascii_case("file"))
+    {
+        return COUNTERS.to_owned();
+    }
+    let here = format!("{}/", std::env::current_dir().unwrap_or_default().display());
+    let output = job.output.strip_prefix(&here).filter(|rest| !rest.starts_with('-'));
+    let quoted = shlex::try_quote(output.unwrap_or(&job.output)).unwrap_or_default();
+    format!("`overhand report {quoted}` shows more; {COUNTERS}")
 }
 
 fn stages(job: &Snapshot) -> impl Iterator<Item = (&'static str, &Bar)> {

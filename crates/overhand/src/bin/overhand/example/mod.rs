@@ -13,6 +13,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use overhand::{Job, Key, Output, Program, Value};
+use overhand_report::StepLog;
 use serde::Serialize;
 
 use crate::console;
@@ -85,7 +86,7 @@ pub fn program() -> Program {
 
 pub fn run(Arguments { settings, counters, example }: Arguments) -> Result<ExitCode> {
     console::show_counters(counters);
-    let runner = Runner { program: program(), settings };
+    let runner = Runner { program: program(), settings, log: StepLog::default() };
     match example {
         Example::Wordcount { mut paths } => {
             let output = paths.pop().expect("there are at least two paths");
@@ -107,6 +108,7 @@ pub fn run(Arguments { settings, counters, example }: Arguments) -> Result<ExitC
             runner.run(runner.job(teravalidate::job, input).reducers(1), Output::text(output))
         }
     }?;
+    console::point_to_report(&runner.log);
     Ok(ExitCode::SUCCESS)
 }
 
@@ -114,6 +116,7 @@ pub fn run(Arguments { settings, counters, example }: Arguments) -> Result<ExitC
 struct Runner {
     program: Program,
     settings: Vec<(String, String)>,
+    log: StepLog,
 }
 
 impl Runner {
@@ -133,6 +136,6 @@ impl Runner {
     }
 
     fn run<K, V>(&self, job: Job<K, V>, output: Output) -> Result<()> {
-        console::run(&overhand::__private::engine_job(job, output)?)
+        console::run(&overhand::__private::engine_job(job, output)?, &self.log)
     }
 }
