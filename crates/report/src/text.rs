@@ -47,6 +47,8 @@ pub fn time(time: Duration) -> String {
 pub(crate) fn micros(micros: u64) -> String {
     match micros {
         1..10_000 => format!("{:.1} ms", micros as f64 / 1000.0),
+        // Rounded, as on the page.
+        10_000..999_500 => format!("{} ms", (micros + 500) / 1000),
         _ => time(Duration::from_micros(micros)),
     }
 }

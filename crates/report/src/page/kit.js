@@ -44,7 +44,7 @@ function widthOf(...texts) {
 
 /** Labels for an axis of time that runs from `left` to `right`, with none past the chart's `width`. */
 function timeLabels(span, left, right, width, y) {
-  const room = widthOf(time(span)) + 24;
+  const room = widthOf(time(span), "000 ms") + 28;
   return ticks(span, Math.max(2, Math.min(9, (right - left) / room))).map((at) => {
     const [x, text] = [left + (at / span) * (right - left), at ? time(at) : "0"];
     const half = widthOf(text) / 2;

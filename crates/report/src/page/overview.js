@@ -21,12 +21,11 @@ function heading() {
   return html("header", {},
     html("div", { class: "row" }, html("h1", {}, jobTitle), html("span", { class: `pill ${tone}` }, ending)),
     soft(`overhand ${job.id} · ${started} · ${job.output}`),
-    steps(),
+    pipeline.length > 0 && [failure(), steps()],
     html("dl", { class: "figures" }, figures.map(figure)));
 }
 
 function steps() {
-  if (!pipeline.length) return null;
   const ran = (step) => (step.reused ? 0 : step.elapsed);
   const whole = Math.max(1, sum(pipeline, ran));
   const row = (step, index) => {
@@ -34,7 +33,7 @@ function steps() {
     const records = `${counted(step.records_read, "record")} in, ${count(step.records_written)} out`;
     const tasks = `${counted(step.maps, "map")}, ${counted(step.reducers, "reducer")}`;
     return {
-      name: `${index + 1}. ${step.name ?? `Step ${index + 1}`}`,
+      name: step.name ? `${index + 1}. ${step.name}` : `Step ${index + 1}`,
       amount: step.reused ? "reused" : time(step.elapsed),
       bar: meter(ran(step) / whole, isFailed ? "bad" : "map", sum(pipeline.slice(0, index), ran) / whole),
       note: [
@@ -44,12 +43,15 @@ function steps() {
     };
   };
   return [
-    section("steps", "Steps", soft(`${time(whole)} in all`), amounts(pipeline.map(row))),
+    section("steps", "Steps", soft(`${time(whole)} in all`),
+      html("div", { class: "scroll", tabindex: 0 }, amounts(pipeline.map(row)))),
     html("h2", { class: "divider" }, `The rest of this page is about step ${pipeline.length}`),
   ];
 }
 
 const notice = (kind, title, ...body) => html("section", { class: `notice ${kind}` }, html("h2", {}, title), body);
+
+const failure = () => hasFailed && notice("bad failure", "Why it failed", message(job.failure));
 
 function notices() {
   const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? html("code", {}, part) : part));
@@ -57,7 +59,7 @@ function notices() {
     html("p", {}, evidence), html("p", {}, html("b", {}, "Try: "), withCode(advice)), aboutHidden(evidence));
   const retried = !hasFailed && job.attempts.find((attempt) => attempt.error);
   return [
-    hasFailed && notice("bad failure", "Why it failed", message(job.failure)),
+    !pipeline.length && failure(),
     job.findings.map(finding),
     retried && notice("warn retried", `${retried.name} failed, and its task was run again`, message(retried.error)),
     job.warnings.length > 0 &&

@@ -15,6 +15,8 @@ function partitionColumns() {
   });
 }
 
+const hasKnownSize = (partition) => partition.state === "measured" || partition.bytes > 0;
+
 function describePartition({ number, state, records, bytes: amount }) {
   if (state === "measured") return `Partition ${number} has ${counted(records, "record")}, in ${size(amount)}.`;
   if (state === "failed") return `Partition ${number} failed${amount ? `, with ${size(amount)} to merge` : ""}.`;
@@ -39,7 +41,7 @@ function drawPartitions(width, columns, mean, open) {
     const [x, middle] = [left + (column + 0.12) * pitch, left + (column + 0.5) * pitch];
     const shape = (from, tone, more) => box(x, from, Math.max(1, pitch * 0.76), floor - from, tone, { rx: Math.min(3, pitch / 8), ...more });
     const tone = { failed: "bad", unmeasured: "stopped" }[state] ?? (number === overloaded ? "disk" : "reduce");
-    const isKnown = state === "measured" || partition.bytes > 0;
+    const isKnown = hasKnownSize(partition);
     const from = isKnown ? Math.min(y(partition[unit]), floor - 1) : floor - 22;
     const marks = [
       // The clear box makes a low bar as easy to choose as a high one.
@@ -72,7 +74,8 @@ function partitions() {
     chosen.textContent = describePartition(partition);
     if (reducer) openTask(reducer);
   };
-  const mean = measured > 1 ? records / measured : 0;
+  const isPartial = measured < job.reduces.tasks;
+  const mean = measured > 1 && !isPartial ? records / measured : 0;
   const peak = largest.length > 0 && greatest(largest, (partition) => partition.records);
   const has = (state) => columns.some((column) => column.state === state);
   const key = legend([
@@ -81,14 +84,15 @@ function partitions() {
     has("failed") && ["bad", "failed"],
     has("unmeasured") && ["stopped", hasFailed ? "did not finish" : "not measured", "outline"],
   ]);
-  const isPartial = measured < job.reduces.tasks;
   const notes = sentences(
     failed.slice(0, 3).map((partition) => describePartition({ ...partition, state: "failed" })),
     peak && `The largest${isPartial ? " of those measured" : ""} has ${size(peak.bytes)}` +
       (mean > 0 ? `, and ${(peak.records / mean).toFixed(1)} times the mean number of records.` : "."),
     stride > 1 && `Each bar is the largest of ${stride} neighbours.`);
   return section("partitions", "Partitions", key,
-    caution(isPartial && `Only ${count(measured)} of ${count(job.reduces.tasks)} ${hasFailed ? "finished" : "are measured"}. A dashed box is of unknown size.`),
+    caution(isPartial && sentences(
+      `Only ${count(measured)} of ${count(job.reduces.tasks)} ${hasFailed ? "finished" : "are measured"}.`,
+      !columns.every(hasKnownSize) && "A dashed box is of unknown size.")),
     fitted((width) => drawPartitions(width, columns, mean, open)), soft(notes), chosen);
 }
 
@@ -103,12 +107,12 @@ function keyTable(hotKeys) {
 function keys() {
   if (!job.reduces.tasks || !job.attempts.some((attempt) => isMap(attempt) && attempt.ending === "Succeeded")) return null;
   const all = [...job.hot_keys, ...job.hot_groups];
-  const isMarked = all.some((hot) => hot.partition === overloaded);
+  const goes = (toOverloaded) => all.some((hot) => (hot.partition === overloaded) === toOverloaded);
   return section("keys", "Hottest keys", soft("share of sorted records, from samples"),
+    goes(true) && legend([["disk", `goes to reducer ${overloaded}`], goes(false) && ["reduce", "goes to another"]]),
     job.hot_groups.length > 0 &&
       [html("h3", {}, "The fields that choose the reducer"), keyTable(job.hot_groups), html("h3", {}, "Whole keys")],
     job.hot_keys.length ? keyTable(job.hot_keys) : soft("No key stands out in the samples."),
-    isMarked && legend([["disk", `goes to reducer ${overloaded}`], all.some((hot) => hot.partition !== overloaded) && ["reduce", "goes to another"]]),
     aboutHidden(all.map((hot) => hot.key)));
 }
 

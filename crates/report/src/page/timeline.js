@@ -61,7 +61,9 @@ function drawTimeline(width) {
     const spans = spansOf(attempt).map((it, index) =>
       box(x(it.start), y, Math.max(index ? 0 : 1.5, Math.min(x(it.end), last) - x(it.start)), height, it.tone));
     const outline = isSlow && isShared && svg("rect", { x: first, y, width: Math.max(1.5, last - first), height, class: "slow" });
-    return asBar(attempt, !isShared, {}, spans, outline);
+    // A clear box over its row makes a short bar easy to choose.
+    const row = !isShared && box(0, y, width, height, "card", { opacity: 0 });
+    return asBar(attempt, !isShared, {}, row, spans, outline);
   };
   const badges = [];
   const addBadge = (attempt, rank, cx, cy) => {
@@ -98,14 +100,15 @@ function drawTimeline(width) {
 
 const hasEarlyCopy = () => job.attempts.some((attempt) => attempt.waited > 0);
 
-function slowestOf({ noun, slowest, median }) {
+function slowestOf({ noun, attempts, slowest, median }) {
   if (!slowest.length) return null;
   const entry = (attempt, index) => html("li", {}, html("button", { click: () => openTask(attempt) },
     html("span", { class: "rank" }, String(index + 1)), attempt.name, html("b", {}, time(busy(attempt))),
     attempt.ending !== "Succeeded" && attempt.ending.toLowerCase()));
   const apart = slowest.some((attempt) => attempt.waited) ? ", not counting the wait for maps" : "";
+  const usual = attempts.length > 2 ? `; the median took ${time(median)}` : "";
   return html("div", { class: "slowest" },
-    soft(`Slowest ${noun}${slowest.length > 1 ? "s" : ""}${apart}; the median took ${time(median)}`),
+    soft(`Slowest ${noun}${slowest.length > 1 ? "s" : ""}${apart}${usual}`),
     html("ol", { class: "row" }, slowest.map(entry)));
 }
 
