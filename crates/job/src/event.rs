@@ -98,7 +98,7 @@ pub struct ScriptRun {
     pub bytes: u64,
     /// The part of `waited` before the script first read. It is measured for a sample of runs.
     pub start_up: Option<Duration>,
-    /// Whether the script ran with `PYTHONUNBUFFERED` set.
+    /// Whether the script may be Python, and ran with `PYTHONUNBUFFERED` set.
     pub is_unbuffered: bool,
 }
 

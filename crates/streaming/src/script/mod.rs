@@ -5,6 +5,7 @@ pub mod command;
 mod effort;
 mod environment;
 mod failure;
+mod label;
 mod launch;
 mod process;
 mod program;
@@ -25,6 +26,7 @@ use overhand_shuffle::{Error, Groups, Result, Sink};
 use crate::Types;
 pub use arguments::arguments;
 pub use environment::cut_variable;
+use label::Label;
 pub use launch::{Shared, named_files};
 pub use protocol::{Decoder, Encoder, Protocol};
 use run::Run;
@@ -49,6 +51,7 @@ pub struct Script {
     command: String,
     /// The command's words, of which there is at least one.
     words: Vec<String>,
+    label: Label,
     encoder: Encoder,
     decoder: Decoder,
     shared: Arc<Shared>,
@@ -71,7 +74,9 @@ impl Script {
         if words.is_empty() {
             return Err(Error::invalid(format!("the {role}'s command is empty")));
         }
-        let script = Self { role, command, words, encoder, decoder, shared, runs: Arc::default() };
+        let label = Label::new(&words, &shared.shipment);
+        let script =
+            Self { role, command, words, label, encoder, decoder, shared, runs: Arc::default() };
         warnings.extend(command::shell_syntax(&script.command).map(|word| {
             let better = command::through_shell(&script.command);
             format!(
@@ -84,22 +89,6 @@ impl Script {
 
     pub fn output_types(&self) -> Types {
         self.decoder.types()
-    }
-
-    /// The program, with the source file or the command that it runs if it is an interpreter. Other
-    /// arguments may be secret.
-    fn name(&self) -> String {
-        let endings = [".py", ".sh", ".pl", ".rb", ".js", ".R", ".awk", ".php"];
-        let is_source =
-            |word: &&str| !word.contains(' ') && endings.iter().any(|it| word.ends_with(it));
-        match (&self.words[..], command::possible_paths(&self.words).find(is_source)) {
-            ([program, ..], Some(source)) if source != program => format!("{program} {source}"),
-            ([shell, option, text, ..], None) if shell.ends_with("sh") && option == "-c" => {
-                let first = text.split_whitespace().next().filter(|word| !word.contains('='));
-                format!("{shell} {}", first.unwrap_or(option))
-            }
-            _ => self.words[0].clone(),
-        }
     }
 
     /// Adds a record to `block`, and feeds that once it is full. False if the script reads no more.

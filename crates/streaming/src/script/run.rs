@@ -46,7 +46,7 @@ impl<'a> Run<'a> {
     ) -> Result<Self> {
         let (settings, began) = (task.settings(), Instant::now());
         let command = script.prepare(task)?;
-        let is_unbuffered = launch::is_unbuffered(&command);
+        let is_unbuffered = script.label.may_run_python && launch::is_unbuffered(&command);
         let (process, pipes) = Process::spawn(command).map_err(|cause| {
             if overhand_storage::is_exhaustion(&cause) {
                 return Error::resource(format!("run {script}"), cause);
@@ -101,7 +101,7 @@ impl Drop for Run<'_> {
         let Output { script, task, .. } = self.output;
         let run = &ScriptRun {
             role: script.role.to_owned(),
-            program: script.name(),
+            program: script.label.name.clone(),
             waited,
             needed,
             bytes,
