@@ -47,24 +47,35 @@ fn slow_script(job: &Record, script: &Script) -> Option<Finding> {
     let is_long = script.longest_needed >= SECOND
         || script.needed >= 2 * SECOND && script.needed / script.runs.max(1) >= SECOND / 4;
     let share = ratio(in_script(job, script), job.elapsed);
-    if !is_long || share < if speed < SLOW { 0.3 } else { 0.7 } {
+    // A run that failed may have read nothing, so its speed says nothing.
+    if job.failure.is_some() || !is_long || share < if speed < SLOW { 0.3 } else { 0.7 } {
         return None;
     }
-    let mut evidence = format!(
-        "{}. In {} it read and printed {}, at {}/s.",
-        time_taken(job, script),
-        counted(script.runs, "run"),
-        size(script.bytes),
-        size(speed as u64),
-    );
+    let (starting, failed) =
+        (in_starting(job, script), job.maps.failed_attempts + job.reduces.failed_attempts);
+    let is_slow_to_start = starting > in_script(job, script) / 2;
+    let work = match is_slow_to_start {
+        true => format!("about {} of that passed before it first read", micros(starting)),
+        false => format!("it read and printed {}, at {}/s", size(script.bytes), size(speed as u64)),
+    };
+    let mut evidence =
+        format!("{}. In {}, {work}.", time_taken(job, script), counted(script.runs, "run"));
+    if failed > 0 {
+        evidence += &format!(
+            " The job had {}, whose runs count here too.",
+            counted(failed, "failed attempt")
+        );
+    }
     let more_at_once = match script.role.as_str() {
         "reducer" => "run more at once with `-numReduceTasks`".to_owned(),
         "combiner" => "do without it".to_owned(),
         _ => format!("run more at once with `{}` and `mapreduce.job.maps`", keys::THREADS),
     };
-    let mut advice =
-        format!("Profile the script, or {more_at_once}. No shuffle setting will help.");
-    if script.is_unbuffered {
+    let mut advice = match is_slow_to_start {
+        true => "Have it load less before it reads, or start it less often, with fewer and larger tasks.".to_owned(),
+        false => format!("Profile the script, or {more_at_once}. No shuffle setting will help."),
+    };
+    if script.is_unbuffered && !is_slow_to_start {
         evidence += &format!(" {UNBUFFERED}.");
         advice = format!(
             "If the script is Python, unset that with `-cmdenv PYTHONUNBUFFERED=`. {advice}"

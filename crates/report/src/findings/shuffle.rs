@@ -54,7 +54,7 @@ pub(super) fn extra_merge_passes(job: &Record) -> Verdict {
         percent(share),
     );
     match passes {
-        0 if job.reduces.tasks == 0 => return Verdict::Absent,
+        0 if job.reduces.tasks == 0 || job.bytes.combined == 0 => return Verdict::Absent,
         0 => return Verdict::Noted("No task that finished needed an extra pass.".to_owned()),
         _ if job.bytes.extra_passes == 0 => {
             return Verdict::Noted(format!(

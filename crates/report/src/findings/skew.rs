@@ -14,7 +14,17 @@ pub(super) fn skew(job: &Record) -> Verdict {
     if job.reduces.tasks == 0 {
         return Verdict::Absent;
     }
-    let hot = |keys, kind| Some(hot_finding(job, kind, culprit(job, keys)?));
+    let hot = |keys, kind| {
+        let mut culprits = culprits(job, keys);
+        let mut finding = hot_finding(job, kind, culprits.next()?);
+        finding.evidence.extend(culprits.map(|HotKey { key, share, partition, .. }| {
+            format!(
+                " \"{key}\", with about {}, likewise overloads reducer {partition}.",
+                percent(*share)
+            )
+        }));
+        Some(finding)
+    };
     let found = hot(&job.hot_keys, FindingKind::HotKey)
         .or_else(|| hot(&job.hot_groups, FindingKind::HotFields));
     if let Some(finding) = found {
@@ -24,6 +34,7 @@ pub(super) fn skew(job: &Record) -> Verdict {
     let largest = partitions.largest.iter().max_by_key(|partition| partition.records);
     let seen = match largest {
         _ if job.reduces.tasks == 1 => "Not judged: one reducer takes every record.".to_owned(),
+        None => "Not judged: no partition is measured.".to_owned(),
         _ if partitions.measured < job.reduces.tasks => format!(
             "Not judged: only {} of {} are measured.",
             count(partitions.measured.into()),
@@ -53,9 +64,9 @@ fn usual(job: &Record, records: u64) -> u64 {
 }
 
 /// A common key matters only if its records reach a reducer, and leave the others idle.
-fn culprit<'a>(job: &Record, keys: &'a [HotKey]) -> Option<&'a HotKey> {
-    let others = f64::from(job.reduces.tasks.checked_sub(1).filter(|&others| others > 0)?);
-    let overloads = |hot: &&HotKey| {
+fn culprits<'a>(job: &'a Record, keys: &'a [HotKey]) -> impl Iterator<Item = &'a HotKey> {
+    let reducers = f64::from(job.reduces.tasks);
+    let overloads = move |hot: &&HotKey| {
         if is_measured(job, hot) {
             let usual = usual(job, hot.partition_records);
             let was_combined_away = ratio(hot.partition_records, hot.records) < 0.5;
@@ -67,10 +78,10 @@ fn culprit<'a>(job: &Record, keys: &'a [HotKey]) -> Option<&'a HotKey> {
             // The samples alone tell what reducers were to take, unless a combiner came between.
             job.counter(Counter::MapOutputRecords) >= FEWEST_RECORDS
                 && job.counter(Counter::CombineInputRecords) == 0
-                && hot.share / ((1.0 - hot.share) / (others + 1.0)) >= 1.25
+                && hot.share / ((1.0 - hot.share) / reducers) >= 1.25
         }
     };
-    keys.iter().filter(|hot| hot.share >= 0.05).find(overloads)
+    keys.iter().filter(move |hot| reducers > 1.0 && hot.share >= 0.05).filter(overloads)
 }
 
 fn is_measured(job: &Record, hot: &HotKey) -> bool {

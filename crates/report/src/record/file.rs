@@ -55,7 +55,11 @@ impl Record {
             _id: serde::de::IgnoredAny,
         }
 
-        let not_one = |cause| io::Error::other(format!("it is not a job's record: {cause}"));
+        let not_one = |cause| {
+            io::Error::other(format!(
+                "it is not a job's record: {cause}. An output that is one file keeps none; a table command takes --report FILE"
+            ))
+        };
         let mut json = Vec::new();
         io::copy(&mut file.take(MAX_LEN), &mut json)?;
         let Head { version, .. } = serde_json::from_slice(&json).map_err(not_one)?;

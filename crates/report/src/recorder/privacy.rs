@@ -55,7 +55,8 @@ impl Censor {
             {
                 secrets.push(value.to_owned());
             }
-            secrets.extend(secrets::password_in(name, value).map(String::from));
+            let within = secrets::named_within(value).chain(secrets::password_in(name, value));
+            secrets.extend(within.map(String::from));
         }
         // A script's stderr is indented line by line, and a key is escaped.
         let awkward = secrets.iter().filter(|secret| secret.contains(char::is_control));

@@ -17,7 +17,7 @@ pub fn is_named_as_one(name: &str, value: &str) -> bool {
         "CREDENTIALS",
         "APIKEY",
     ];
-    const WORDS: [&str; 4] = ["PASS", "AUTH", "AUTHORIZATION", "BEARER"];
+    const WORDS: [&str; 5] = ["PW", "PASS", "AUTH", "AUTHORIZATION", "BEARER"];
     const KINDS_OF_KEY: [&str; 6] =
         ["API", "ACCESS", "PRIVATE", "ENCRYPTION", "SIGNING", "LICENSE"];
     let upper = name.to_uppercase();
@@ -29,11 +29,13 @@ pub fn is_named_as_one(name: &str, value: &str) -> bool {
         && match words[..] {
             // As in `TOKEN_FILE` and `--password-file`.
             [.., "FILE" | "PATH" | "DIR" | "SOCK"] => false,
+            // As in `--max-token 4096`.
+            ["MAX" | "MIN" | "NUM", ..] if value.parse::<u64>().is_ok() => false,
             _ if words.iter().any(is_telling) => true,
-            [_, .., "PWD"] => true,
+            [.., "PWD"] => !value.starts_with('/'),
             // To a MapReduce job, a key is more often a field, as in `--key user`.
             [.., kind, "KEY"] if KINDS_OF_KEY.contains(&kind) => true,
-            [.., "KEY"] => name == upper && value.len() >= DISTINCT,
+            [.., "KEY"] => value.len() >= if name == upper { DISTINCT } else { 2 * DISTINCT },
             // As in `mysql -pSECRET`.
             ["P"] => name == "-p" && value.contains(char::is_alphabetic),
             _ => false,
@@ -52,7 +54,28 @@ pub fn looks_like_one(value: &str) -> bool {
     let has_symbols = letters(value) >= 3 && value.contains(['!', '@', '#']);
     let is_one_word = value.len() >= DISTINCT && !value.contains(char::is_whitespace);
     let mut runs = value.split(|c: char| !c.is_ascii_alphanumeric());
-    is_one_word && (is_hexadecimal || has_symbols || runs.any(is_jumble))
+    is_one_word && !is_like_a_path(value) && (is_hexadecimal || has_symbols || runs.any(is_jumble))
+}
+
+/// A name with an extension, or several in lower case between slashes, which Base64 hardly ever is.
+fn is_like_a_path(value: &str) -> bool {
+    let is_extension =
+        |it: &str| (1..=7).contains(&it.len()) && it.bytes().all(|it| it.is_ascii_lowercase());
+    value.rsplit_once('.').is_some_and(|(_, ending)| is_extension(ending))
+        || value.trim_start_matches('/').contains('/')
+            && !value.contains(|c: char| c.is_uppercase() || c == ':')
+}
+
+/// The secrets that a value names within itself, as in `Server=db;Pwd=x` and `{"password": "x"}`.
+pub fn named_within(value: &str) -> impl Iterator<Item = &str> {
+    const PADDING: [char; 3] = ['"', '\'', ' '];
+    value.match_indices(['=', ':']).filter_map(|(at, _)| {
+        let before = value[..at].trim_end_matches(PADDING);
+        let name = before.rsplit(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)).next()?;
+        let after = value[at + 1..].trim_start_matches(PADDING);
+        let inner = after.split(['"', '\'', ' ', ';', ',', '&', '}']).next()?;
+        (inner != "Bearer" && is_named_as_one(name, inner)).then_some(inner)
+    })
 }
 
 /// The password in `scheme://user:password@host`, or in `user:password` after curl's `-u`.
@@ -69,7 +92,10 @@ mod tests {
     use super::*;
 
     fn is_secret(&(name, value): &(&str, &str)) -> bool {
-        is_named_as_one(name, value) || looks_like_one(value) || password_in(name, value).is_some()
+        is_named_as_one(name, value)
+            || looks_like_one(value)
+            || password_in(name, value).is_some()
+            || named_within(value).next().is_some()
     }
 
     #[test]
@@ -84,6 +110,12 @@ mod tests {
             ("-p", "plain"),
             ("-u", "ann:plain"),
             ("DB", "postgres://ann:plain@host/db"),
+            ("--dsn", "Server=h;Pwd=tiger"),
+            ("DB", "password=tiger"),
+            ("--conf", r#"{"password": "letmein"}"#),
+            ("--key", "sk-live-abcd-efgh"),
+            ("--pw", "hunter2"),
+            ("", "wJalrXUtn1/K7MDENG/bPxRfiCY"),
             ("", "swordfish1"),
             ("", "p@ssword"),
             ("", "correcthorsebatterystaple"),
@@ -94,6 +126,10 @@ mod tests {
             ("", "2024-05-01T12:00:00Z"),
             ("", "20240501T120000Z"),
             ("", "error"),
+            ("", "stopwords2024.txt"),
+            ("--out", "results/experiment12/x"),
+            ("--mail", "ann@example.com"),
+            ("--max-token", "4096"),
             ("", "1714521600000"),
             ("", "data/day1/part-00000"),
             ("", "python3.11"),

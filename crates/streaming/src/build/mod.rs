@@ -102,7 +102,7 @@ fn script_arguments(settings: &Settings, origin: &Path) -> Vec<(String, String)>
     let mut given = Vec::new();
     for command in commands.iter().filter_map(|key| settings.value(key)) {
         let words = command::split(&uri::decode_command(&command));
-        let arguments = script::arguments(words.get(1..).unwrap_or_default()).into_iter();
+        let arguments = script::arguments(&words).into_iter();
         let arguments = arguments.filter(|(_, value)| !origin.join(value).exists());
         given.extend(arguments.map(|(name, value)| (name.to_owned(), value.to_owned())));
     }

@@ -1,14 +1,20 @@
 //! The values in a command, each with the name that it is given under, so that a job's record can
 //! tell a password from a date.
 
-/// Each value in `words`, also within the text of `sh -c`, after its option, variable or header.
+/// Each value after the program in `words`, also within the text of `sh -c`, after its option, variable or header.
 /// The name of a value that stands alone is empty.
 pub fn arguments(words: &[String]) -> Vec<(&str, &str)> {
+    // To most programs, `-p` is anything but a password.
+    let takes_password =
+        |word: &String| ["mysql", "mariadb", "sshpass"].iter().any(|it| word.contains(it));
+    let (has_password, words) =
+        (words.iter().any(takes_password), words.get(1..).unwrap_or_default());
     let is_border = |c: char| c.is_whitespace() || "\"'|;&<>()`".contains(c);
     let pieces = words.iter().flat_map(|word| word.split(is_border)).filter(|it| !it.is_empty());
     // A value may hold spaces or a shell's characters, so whole words count too.
     let mut all = named(words.iter().map(String::as_str));
     all.extend(named(pieces));
+    all.iter_mut().filter(|(name, _)| *name == "-p" && !has_password).for_each(|it| it.0 = "");
     all.sort_unstable();
     all.dedup();
     all
@@ -49,13 +55,14 @@ mod tests {
             ("--day=2024-05-01 x", "--day", "2024-05-01"),
             ("--day=2024-05-01 x", "", "x"),
             ("--password 'two words'", "--password", "two words"),
-            ("-pabc", "-p", "abc"),
+            ("-c 'mysql -pabc'", "-p", "abc"),
+            ("-pretty", "", "retty"),
             ("--token YWJj==", "--token", "YWJj=="),
             ("-c 'A=1 run --key abc'", "A", "1"),
             ("-c 'A=1 run --key abc'", "--key", "abc"),
             ("-H 'Authorization: Bearer abc'", "Bearer", "abc"),
         ] {
-            let words = split(command);
+            let words = split(&format!("run {command}"));
             assert!(arguments(&words).contains(&(name, value)), "{:?}", arguments(&words));
         }
     }

@@ -20,7 +20,10 @@ impl Label {
         let name = match (words, possible_paths(words).find(is_source)) {
             ([program, ..], Some(source)) if source != program => format!("{program} {source}"),
             ([shell, option, text, ..], None) if shell.ends_with("sh") && option == "-c" => {
-                let first = text.split_whitespace().next().filter(|word| !word.contains('='));
+                let is_program = |word: &&str| {
+                    !word.contains('=') && !["case", "for", "if", "while"].contains(word)
+                };
+                let first = text.split([' ', ';', '|', '\n']).next().filter(is_program);
                 format!("{shell} {}", first.unwrap_or(option))
             }
             _ => words[0].clone(),

@@ -34,6 +34,13 @@ fn a_hot_key_is_found_unless_it_is_combined_away_or_has_the_only_reducer() {
 }
 
 #[test]
+fn every_hot_key_is_named() {
+    let sandbox = with_lines(4000, |n| ["A", "B"][n % 2].to_owned());
+    let options = format!("{NATIVE} -numReduceTasks 8");
+    assert_finds(&sandbox, &options, "hot-key", &[r#"A\""#, r#"B\""#, "likewise"]);
+}
+
+#[test]
 fn a_hot_value_of_the_partitioning_fields_is_found_in_any_order_of_keys() {
     let user = |n: usize| if n.is_multiple_of(2) { 7 } else { 100 + n % 499 };
     let two_fields = "-mapper cat -numReduceTasks 4 -D stream.num.map.output.key.fields=2 \
@@ -115,7 +122,7 @@ fn a_slow_script_is_named_with_its_role() {
         &sandbox,
         &format!("{options} 'sh slow.sh'"),
         "slow-script",
-        &["reducer", "slow.sh"],
+        &["reducer", "slow.sh", "before it first read", "load less"],
     );
     assert_healthy(&sandbox, &format!("{options} cat"));
 }
