@@ -7,10 +7,12 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
+use overhand_formats::Codec;
 use overhand_shuffle::{Error, Result, Run};
 
 use super::admission::{Role, TaskReservation};
 use crate::settings::format_size;
+use crate::shares::map_output_codec;
 use crate::{Manifest, Shares, Side, Site, Task, allocator, keys};
 
 /// A record whose end is not in sight is taken to be this many times what has been read of it.
@@ -109,6 +111,10 @@ impl Site<'_> {
             if is_alone {
                 self.move_held_runs_to_disk()?;
                 allocator::return_free_pages_and_code();
+            } else if let Some(Codec::Zlib | Codec::Gzip) = map_output_codec(task.settings()) {
+                // zlib's state is an aligned block, whose freed place glibc before 2.38 cannot use for
+                // the next. Each task would leave a resident hole.
+                allocator::return_free_pages();
             }
             let demanded = Demand::default();
             *task.memory() =

@@ -54,6 +54,15 @@ fn many_small_compressed_segments_are_merged_in_one_pass() {
 }
 
 #[test]
+fn the_gzip_state_of_many_maps_is_given_back() {
+    let sandbox = Sandbox::new();
+    (0..600).for_each(|n| sandbox.write(&format!("in/{n}"), shuffled_lines(0..70, 1000)));
+    let gzip = "-D mapreduce.map.output.compress=true -D mapreduce.map.output.compress.codec=gzip";
+    let options = format!("-D overhand.threads=64 -D overhand.shuffle.transport=files {gzip}");
+    within_budget(&sandbox, &format!("{options} {NATIVE} -numReduceTasks 9")).ok();
+}
+
+#[test]
 fn compressed_output_is_the_same_on_any_number_of_threads() {
     let (sandbox, lines) = (Sandbox::new(), sorted(&shuffled_lines(0..14_000, 1000)));
     sandbox.write("in/a", &lines);
