@@ -82,6 +82,8 @@ pub use value::{AsValue, Value};
 /// What the derive macro and the binary use. Not part of the API.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(feature = "cli")]
+    pub use crate::dataset::untyped;
     pub use crate::job::engine_job;
     pub use crate::key::Decoder;
     pub use crate::shape::Shape;

@@ -23,7 +23,7 @@ pub use options::{
     EXAMPLES, Invocation, OPTIONS, Request, escape_invisible, help, parse, read_conf, visible,
 };
 pub use replay::{Culprit, Replay, keep_plan_on_failure};
-pub use script::command;
+pub use script::{Process, command};
 pub use uri::file_uri;
 
 /// The types of a record's key and value.

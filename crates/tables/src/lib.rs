@@ -26,7 +26,7 @@ pub use self::parquet::ParquetTable;
 pub use csv::CsvTable;
 pub use field::{FieldKind, FieldSpec};
 pub use format::Format;
-pub use job::job;
+pub use job::{PartRules, RecordOutput, job};
 pub use json::JsonTable;
 pub use key::{KeyField, Notation, Value};
 pub use lines::LineTable;

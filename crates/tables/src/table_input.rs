@@ -26,6 +26,8 @@ pub(crate) const TABLE_METADATA: &str = "overhand.table";
 pub struct TableInput {
     kind: InputKind,
     has_own_rows: bool,
+    /// How CSV is read, if not as each file's name and header suggest.
+    csv_options: Option<ReadOptions>,
     /// The splits of one large file come one after another.
     last: Mutex<Option<(PathBuf, Arc<FileTable>)>>,
 }
@@ -66,6 +68,10 @@ impl TableInput {
         Self::new(InputKind::Csv)
     }
 
+    pub fn csv_with(options: ReadOptions) -> Self {
+        Self { csv_options: Some(options), ..Self::csv() }
+    }
+
     pub fn json_lines() -> Self {
         Self::new(InputKind::JsonLines)
     }
@@ -83,7 +89,7 @@ impl TableInput {
     }
 
     fn new(kind: InputKind) -> Self {
-        Self { kind, has_own_rows: false, last: Mutex::default() }
+        Self { kind, has_own_rows: false, csv_options: None, last: Mutex::default() }
     }
 
     fn inspect(&self, file: &InputFile, context: &ReadContext) -> Result<FileTable> {
@@ -91,8 +97,12 @@ impl TableInput {
         match self.kind {
             InputKind::Csv => {
                 let named = Format::from_path(&file.path).filter(|&format| format == Format::Tsv);
-                let table =
-                    CsvTable::inspect(files, &options(named.unwrap_or(Format::Csv)), context)?;
+                let by_name = options(named.unwrap_or(Format::Csv));
+                let table = CsvTable::inspect(
+                    files,
+                    self.csv_options.as_ref().unwrap_or(&by_name),
+                    context,
+                )?;
                 if self.has_own_rows {
                     return FileTable::of_own_rows(table);
                 }

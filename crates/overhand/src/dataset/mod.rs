@@ -13,6 +13,8 @@ mod sources;
 #[cfg(feature = "tables")]
 mod tables;
 mod transform;
+#[cfg(feature = "cli")]
+pub mod untyped;
 
 pub use collector::Collector;
 pub use formats::{ReadFormat, WriteFormat};

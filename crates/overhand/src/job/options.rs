@@ -1,6 +1,8 @@
 //! How a job or a pipeline is run.
 
-use overhand_job::{Control, Settings, keys};
+use std::sync::Arc;
+
+use overhand_job::{Control, Observer, Settings, keys};
 use overhand_shuffle::{Error, Result};
 
 use crate::Budget;
@@ -10,6 +12,8 @@ pub(crate) struct Options {
     pub settings: Settings,
     pub control: Control,
     pub budget: Option<Budget>,
+    /// Hears each event after the recorder, so it finds the record of a step that is being published.
+    pub after_recorder: Option<Arc<dyn Observer>>,
     /// How another process can build the job, if a `Program` made it.
     pub recipe: Option<Recipe>,
 }

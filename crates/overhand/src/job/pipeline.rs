@@ -15,7 +15,7 @@ use crate::Error;
 #[must_use = "a pipeline does nothing until it is run"]
 pub struct Pipeline {
     pub(super) outputs: Vec<PendingOutput>,
-    pub(super) options: Options,
+    pub(crate) options: Options,
 }
 
 impl Pipeline {
@@ -30,7 +30,7 @@ impl Pipeline {
     /// Writes the outputs of `other` too, after these. What was set on either applies to both, and
     /// `other`'s settings win.
     pub fn and(mut self, other: Self) -> Self {
-        let Options { settings, control, budget, recipe: _ } = other.options;
+        let Options { settings, control, budget, recipe: _, after_recorder: _ } = other.options;
         self.outputs.extend(other.outputs);
         self.options.settings.extend(settings.iter());
         self.options.control.observers.extend(control.observers);

@@ -63,6 +63,8 @@ pub(crate) struct PendingOutput {
 pub(crate) struct Destination {
     pub folder: PathBuf,
     pub format: Box<dyn Fn(&Settings) -> OutputFormat + Send>,
+    /// Whether the step's settings make the output one file, which replaces any that is there.
+    pub replaces_file: bool,
 }
 
 impl Destination {
@@ -70,7 +72,7 @@ impl Destination {
         folder: PathBuf,
         format: impl Fn(&Settings) -> OutputFormat + Send + 'static,
     ) -> Self {
-        Self { folder, format: Box::new(format) }
+        Self { folder, format: Box::new(format), replaces_file: false }
     }
 }
 

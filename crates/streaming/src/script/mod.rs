@@ -28,6 +28,7 @@ pub use arguments::arguments;
 pub use environment::cut_variable;
 use label::Label;
 pub use launch::{Shared, named_files};
+pub use process::Process;
 pub use protocol::{Decoder, Encoder, Protocol};
 use run::Run;
 

@@ -38,16 +38,20 @@ impl Process {
             // A limit may forbid the larger pipe, which only costs speed.
             let _ = rustix::pipe::fcntl_setpipe_size(end, PIPE_SIZE);
         }
+        command.stdin(child_stdin).stdout(child_stdout).stderr(child_stderr);
+        Ok((Self::start(command)?, Pipes { stdin, stdout, stderr }))
+    }
+
+    /// Starts `command` with the standard streams that it has been given.
+    pub fn start(mut command: Command) -> io::Result<Self> {
         // The group is set to be killed before the child joins it, so the child can never outlive us.
         let leader = GroupLeader::new()?;
         let kill_group = Some(KillOnClose::new(leader.0)?);
         // With no hook before `exec` this is `posix_spawn`, whose cost does not grow with our memory.
-        command.stdin(child_stdin).stdout(child_stdout).stderr(child_stderr);
         let child = command.process_group(leader.0.as_raw_nonzero().get()).spawn()?;
         drop(command);
         let exit = rustix::process::pidfd_open(Pid::from_child(&child), PidfdFlags::empty()).ok();
-        let process = Self { child, kill_group, exit };
-        Ok((process, Pipes { stdin, stdout, stderr }))
+        Ok(Self { child, kill_group, exit })
     }
 
     pub fn exit_event(&self) -> Option<BorrowedFd<'_>> {

@@ -112,7 +112,7 @@ impl Destination {
 }
 
 /// The absolute path or the URI that the user means, on the file system that the job has.
-pub(super) fn locate(given: &Path, settings: &Settings, disk: &Disk) -> Result<PathBuf> {
+pub fn locate(given: &Path, settings: &Settings, disk: &Disk) -> Result<PathBuf> {
     let home =
         settings.value(&keys::WORKING_DIR).filter(|_| settings.placement().has_cluster_file_system);
     let (base, rest) = anchor(given.as_os_str(), &home.unwrap_or_default(), disk)?;

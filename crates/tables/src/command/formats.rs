@@ -7,7 +7,7 @@ use overhand_job::Control;
 use overhand_job::input::InputFile;
 use overhand_storage::{Error, Result};
 
-use super::{Request, Shards};
+use super::{OutputRequest, Request, Shards};
 use crate::Format;
 use crate::job::PartRules;
 
@@ -42,7 +42,7 @@ pub(super) fn of_input(
 /// A format for each input, from those that [`of_input`] found.
 pub(super) fn settle(found: &[Option<Format>], request: &Request) -> Result<Vec<Format>> {
     let has_fields = request.inputs.iter().any(|input| !input.fields.is_empty());
-    let fallback = found.iter().flatten().copied().next().or(asked_output(request));
+    let fallback = found.iter().flatten().copied().next().or(asked_output(&request.output));
     let fallback = fallback.or((!has_fields).then_some(Format::Lines)).ok_or_else(|| {
         Error::invalid("no name tells the input's format; give --format csv, tsv, jsonl or parquet")
     })?;
@@ -55,19 +55,20 @@ pub(super) fn settle(found: &[Option<Format>], request: &Request) -> Result<Vec<
     }
 }
 
-pub(super) fn of_output(input: Format, first_file: &Path, request: &Request) -> Result<PartRules> {
+/// How to write records that have the format `input`.
+pub fn of_output(input: Format, first_file: &Path, request: &OutputRequest) -> Result<PartRules> {
     let format = asked_output(request).unwrap_or(input);
     let converts =
         input == Format::Parquet && matches!(format, Format::Csv | Format::Tsv | Format::JsonLines);
     // `--format lines` treats any text as lines, whatever its name.
     let is_any_text = input == Format::Lines && format != Format::Parquet;
-    if format != input && !converts && !(is_any_text && request.output.format.is_none()) {
+    if format != input && !converts && !(is_any_text && request.format.is_none()) {
         return Err(Error::invalid(format!(
             "cannot convert {input} to {format}: the output has the input's format, and only \
              Parquet can also become CSV or JSON Lines"
         )));
     }
-    let (path, shards) = (request.output.path.as_deref(), request.output.shards);
+    let (path, shards) = (request.path.as_deref(), request.shards);
     let extension = path.and_then(Path::extension).unwrap_or_default();
     if FOREIGN_EXTENSIONS.iter().any(|it| extension.eq_ignore_ascii_case(it)) {
         return Err(Error::invalid(format!(
@@ -78,7 +79,7 @@ pub(super) fn of_output(input: Format, first_file: &Path, request: &Request) -> 
     let named = path.and_then(FileCodec::from_path);
     let inherited =
         FileCodec::from_path(first_file).filter(|_| shards.is_some() && input != Format::Parquet);
-    let codec = match request.output.codec {
+    let codec = match request.codec {
         Some(asked) if named.is_some() && asked != named => {
             return Err(Error::invalid(
                 "--compress and the output's extension name different codecs",
@@ -111,8 +112,8 @@ pub(super) fn warn_of_partitions(files: &[InputFile], control: &Control) {
     }
 }
 
-fn asked_output(request: &Request) -> Option<Format> {
-    request.output.format.or(request.output.path.as_deref().and_then(Format::from_path))
+fn asked_output(request: &OutputRequest) -> Option<Format> {
+    request.format.or(request.path.as_deref().and_then(Format::from_path))
 }
 
 /// CSV and TSV differ only in the delimiter, which each file's header gives.

@@ -19,7 +19,9 @@ use crate::job::{
     COUNTER_GROUP, FormatFunctions, JobSpec, MATCHED_COUNTER, NULL_KEYS_COUNTER, SKIPPED_COUNTER,
     SkipRules, Step, skipped_file,
 };
-use destination::{Destination, locate};
+use destination::Destination;
+pub use destination::locate;
+pub use formats::of_output as part_rules;
 pub use request::{Command, OutputRequest, Request, Shards, Summary, TableInput};
 use workspace::Workspace;
 
@@ -162,7 +164,7 @@ impl CommandRun<'_> {
         let found =
             files.iter().map(|files| formats::of_input(files, request, |it| workspace.holds(it)));
         let formats = formats::settle(&found.collect::<Result<Vec<_>>>()?, request)?;
-        let parts = formats::of_output(formats[0], &files[0][0].path, request)?;
+        let parts = formats::of_output(formats[0], &files[0][0].path, &request.output)?;
         files.iter().for_each(|files| formats::warn_of_partitions(files, control));
         let context = ReadContext::for_planning(settings, control);
         let tables =
@@ -287,7 +289,7 @@ fn list(paths: &[OsString], settings: &Settings, disk: &Disk) -> Result<Vec<Inpu
 }
 
 /// Spells a located path so that a job takes it as it is, and not as one on the cluster's file system.
-fn for_job(path: &Path, settings: &Settings) -> OsString {
+pub fn for_job(path: &Path, settings: &Settings) -> OsString {
     let needs_scheme = settings.placement().has_cluster_file_system && !is_remote(path);
     OsString::from_iter([if needs_scheme { "file:" } else { "" }.as_ref(), path.as_os_str()])
 }

@@ -24,7 +24,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{CsvTable, Format, JsonTable, LineTable, ReadOptions, Table};
 pub(crate) use dedup::{SPLITS_FILE, even_cuts};
-pub(crate) use output::{PartRules, RecordOutput};
+pub use output::{PartRules, RecordOutput};
 pub(crate) use skipped::{SKIPPED_COUNTER, SkipRules, skipped_file};
 pub(crate) use spec::{JobSpec, Step};
 

@@ -18,7 +18,7 @@ const BUFFER_LEN: usize = 256 << 10;
 const MOST_PARTS: u32 = 100_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct PartRules {
+pub struct PartRules {
     pub format: Format,
     pub codec: Option<FileCodec>,
     /// A part ends before the record that would take it past this size, before compression.
@@ -34,7 +34,7 @@ impl PartRules {
 
 /// The output of a reducer that emits each record as a value.
 #[derive(Clone)]
-pub(crate) struct RecordOutput {
+pub struct RecordOutput {
     layout: Layout,
     rules: PartRules,
     /// Whether the writer must know where each record ends. If so, its length comes before it.

@@ -11,7 +11,7 @@ const DEEPEST: usize = 24;
 /// The step of a path that asks for a struct's last name by its number.
 const LAST_BY_NUMBER: &str = "\0";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum DataType {
     Bool,
     Int {

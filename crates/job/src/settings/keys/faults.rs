@@ -47,6 +47,8 @@ pub(crate) fn bearing(name: &str) -> Bearing {
         ARCHIVE_MAX.name(),
         SHOW_STDERR.name(),
         TYPED_HISTORY.name(),
+        // The job's arguments have a digest of the functions, without what differs in each pickle.
+        PYTHON_WORKER.name(),
         // A resume compares the files that these settings name, and not the settings' text.
         INPUT_DIR.name(),
         CACHE_FILES.name(),

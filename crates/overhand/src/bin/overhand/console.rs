@@ -19,6 +19,8 @@ use overhand_report::text::printable_lines;
 use overhand_report::{Report, StepLog, recording_steps};
 
 use crate::signals;
+pub use lines::plain as progress_line;
+pub use tracker::Tracker;
 use watch::Watch;
 
 /// Nobody tunes a job that is quicker than this, so its time and findings are not shown.

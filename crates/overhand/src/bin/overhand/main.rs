@@ -6,6 +6,7 @@ mod example;
 mod hadoop;
 mod inspect;
 mod manual;
+mod python;
 mod replay;
 mod report;
 mod settings;
@@ -50,6 +51,9 @@ enum Command {
     Settings(settings::Arguments),
     Completions(manual::Completions),
     Manual(manual::Manual),
+    /// Run jobs for the Python package, whose socket is standard input
+    #[command(hide = true)]
+    ServePython,
 }
 
 fn main() -> ExitCode {
@@ -95,6 +99,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::HadoopHome(arguments) => hadoop::home::run(arguments),
         Command::Settings(arguments) => settings::run(arguments),
         Command::Completions(arguments) => manual::completions(arguments, Arguments::command()),
+        Command::ServePython => python::serve(),
         Command::Manual(_) => manual::manual(Arguments::command()),
     }
 }

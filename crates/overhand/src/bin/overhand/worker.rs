@@ -9,8 +9,13 @@ use overhand_shuffle::Disk;
 
 pub fn run(worker: Worker) -> Result<ExitCode> {
     if worker.plan().settings.is_set(&keys::TYPED_JOB) {
+        let is_python = worker.plan().settings.is_set(&keys::PYTHON_WORKER);
         worker.put_back();
-        crate::example::program();
+        if is_python {
+            crate::python::program()
+        } else {
+            crate::example::program()
+        };
         unreachable!("a program that finds a worker does not return");
     }
     if worker.plan().settings.is_set(&keys::TABLE_JOB) {

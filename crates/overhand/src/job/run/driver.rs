@@ -65,7 +65,8 @@ struct Driver {
     settings: Settings,
     /// Reaches the stores that the settings configure, though not a cluster's own file system.
     disk: Disk,
-    outputs: Vec<PathBuf>,
+    /// Each output, and whether it may exist.
+    outputs: Vec<(PathBuf, bool)>,
     folder: Option<Arc<WorkFolder>>,
     stored_iterators: u32,
     history: Vec<Counters>,
@@ -82,7 +83,8 @@ impl Driver {
                 destination.folder = locate(&destination.folder, &disk)?;
             }
         }
-        let outputs = outputs.iter().map(|output| output.destination.folder.clone()).collect();
+        let destinations = outputs.iter().map(|output| &output.destination);
+        let outputs = destinations.map(|it| (it.folder.clone(), it.replaces_file)).collect();
         let (history, log) = Default::default();
         Ok(Self {
             options,
@@ -109,11 +111,12 @@ impl Driver {
             &self.settings,
             &self.options.control,
             |settings, disk| {
-                let outputs = self.outputs.iter().map(|output| on_cluster(output, settings, disk));
+                let outputs = self.outputs.iter().map(|(path, _)| on_cluster(path, settings, disk));
                 let mut outputs = outputs.collect::<Result<Vec<_>>>()?;
                 for (number, output) in outputs.iter().enumerate() {
+                    let (_, may_exist) = self.outputs[number];
                     if outputs[..number].contains(output)
-                        || number >= unwritten && disk.exists(output)?
+                        || number >= unwritten && !may_exist && disk.exists(output)?
                     {
                         return Err(Staging::output_exists(output));
                     }
@@ -171,10 +174,11 @@ impl Driver {
             self.folder.iter().for_each(|folder| folder.remove_spent(disk));
             Ok(Job { settings: settings.clone(), ..job.clone() })
         };
-        let control = recording_steps(self.options.control.clone(), &self.log);
+        let mut control = recording_steps(self.options.control.clone(), &self.log);
+        control.observers.extend(self.options.after_recorder.clone());
         let outcome = overhand_executor::build_and_run(&job.settings, &build, &control);
         // A step's own folder goes with the pipeline, and the user knows only the last output.
-        if let (Err(_), Some(last)) = (&outcome, self.outputs.last())
+        if let (Err(_), Some((last, _))) = (&outcome, self.outputs.last())
             && *last != job.output.folder
             && overhand_executor::placement(&job.settings).keeps_failed_jobs
         {

@@ -1,6 +1,6 @@
 //! `overhand sort --by`, `dedup`, `shuffle` and `join`: their arguments, and what they say.
 
-mod options;
+pub mod options;
 
 use std::ffi::OsString;
 use std::io::ErrorKind::BrokenPipe;

@@ -75,7 +75,7 @@ struct OutputOptions {
 }
 
 #[derive(Clone, Copy)]
-struct Compression(Option<FileCodec>);
+pub struct Compression(pub Option<FileCodec>);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "The job")]
@@ -165,11 +165,11 @@ pub fn paths_or_stdin(paths: Vec<OsString>) -> Vec<OsString> {
     if paths.is_empty() { vec!["-".into()] } else { paths }
 }
 
-fn parse_format(text: &str) -> Result<Format, &'static str> {
+pub fn parse_format(text: &str) -> Result<Format, &'static str> {
     Format::from_extension(text).ok_or("the formats are csv, tsv, jsonl, parquet and lines")
 }
 
-fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
+pub fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
     match text.as_bytes() {
         br"\t" | b"tab" => Ok(b'\t'),
         &[byte] if !matches!(byte, b'"' | b'\r' | b'\n') => Ok(byte),
@@ -177,7 +177,7 @@ fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
     }
 }
 
-fn parse_codec(text: &str) -> Result<Compression, &'static str> {
+pub fn parse_codec(text: &str) -> Result<Compression, &'static str> {
     match FileCodec::from_path(format!("part.{text}")) {
         None if text != "none" => {
             Err("the codecs are gz, zst, bz2, xz, lz4, sz, snappy, deflate and none")
@@ -186,7 +186,7 @@ fn parse_codec(text: &str) -> Result<Compression, &'static str> {
     }
 }
 
-fn parse_shard_size(text: &str) -> Result<u64, &'static str> {
+pub fn parse_shard_size(text: &str) -> Result<u64, &'static str> {
     parse_size(text)
         .filter(|&size| size > 0)
         .ok_or("a size is a number of bytes, or one with K, M, G or T")
