@@ -1,20 +1,19 @@
 """Carries the user's functions to the workers."""
 
 import base64
-import hashlib
 import io
 import linecache
 import os
 import pickle
 import re
 import sys
-import sysconfig
 import types
 from collections.abc import Callable
 from typing import Any
 
 import cloudpickle
 
+from ._digest import digest
 from ._stage import Stage
 
 
@@ -28,9 +27,12 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         # cloudpickle gives each class that it copies a random id.
         self.class_ids: list[str] = []
         self.file_names: set[str] = set()
+        # Among them are the modules that functions import when they are called.
+        self.names: set[str] = set()
 
     def reducer_override(self, value: object) -> Any:
         if isinstance(value, types.CodeType):
+            self.names.update(value.co_names)
             # cloudpickle leaves out the name of the code's file.
             self.file_names.add(value.co_filename)
             return make_code, (*self.dispatch_table[types.CodeType](value), value.co_filename)
@@ -66,7 +68,7 @@ def dump(stages: list[Stage], *, with_digest: bool) -> tuple[str, str]:
     finally:
         for module in running:
             cloudpickle.unregister_pickle_by_value(module)
-    code_digest = digest(file.getvalue(), pickler.class_ids) if with_digest else ""
+    code_digest = digest(file.getvalue(), pickler.class_ids, pickler.names) if with_digest else ""
     # A notebook's cells are in no file.
     pickler.dump({name: linecache.getlines(name) for name in pickler.file_names if not os.path.isfile(name)})
     return base64.b64encode(file.getvalue()).decode(), code_digest
@@ -76,20 +78,6 @@ def is_being_imported(name: str, module: object) -> bool:
     # A module that is loaded lazily has another type, and would wake if it were looked at.
     spec = vars(module).get("__spec__") if type(module) is types.ModuleType else None
     return getattr(spec, "_initializing", False) and getattr(spec, "name", None) == name
-
-
-def digest(pickled: bytes, class_ids: list[str]) -> str:
-    """A pickle only names what is in modules, so the files of the user's own modules count too."""
-    for class_id in class_ids:
-        pickled = pickled.replace(class_id.encode(), b"")
-    hasher = hashlib.sha256(pickled)
-    installed = (sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"), sysconfig.get_path("purelib"))
-    files = {getattr(module, "__file__", None) for name, module in list(sys.modules.items()) if name != "__main__"}
-    for file in sorted(file for file in files if isinstance(file, str) and not file.startswith(installed)):
-        if os.path.isfile(file):
-            with open(file, "rb") as source:
-                hasher.update(source.read())
-    return hasher.hexdigest()
 
 
 def load(code: bytes) -> list[Stage]:

@@ -46,7 +46,7 @@ def simplify_key(key: Any) -> tuple[int | None, object]:
             return None, value_of(key)
     raise TypeError(
         f"a key cannot be of the type {type_name(key)}; keys are None, bool, int, float, str, bytes, "
-        "date, datetime and tuples of those"
+        "date, datetime and tuples of those" + (", so try tuple(key)" if isinstance(key, list) else "")
     )
 
 
@@ -58,6 +58,9 @@ def whole_record(record: object) -> object:
         return (2, *sorted(_native.encode_key(whole_record(item)) for item in record.items()))
     if isinstance(record, set | frozenset):
         return (3, *sorted(_native.encode_key(whole_record(item)) for item in record))
+    if dataclasses.is_dataclass(record):
+        compared = [getattr(record, field.name) for field in dataclasses.fields(record) if field.compare]
+        return (4, type_name(record), *map(whole_record, compared))
     return record
 
 

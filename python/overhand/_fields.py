@@ -63,6 +63,8 @@ class Field:
 
     def find(self, record: Any) -> Any:
         """Follows `a.b` through dicts and attributes."""
+        if isinstance(record, str):
+            raise TypeError("lines have no fields; give a function as the key, or a format to read") from None
         for part in self.name.split("."):
             if record is None:
                 break
@@ -110,10 +112,10 @@ def reversed_names(names: Names) -> Names:
     return tuple(str(Field(it.name, it.kind, it.date_format, not it.is_descending)) for it in fields)
 
 
-def join_key(fields: Sequence[Field], side: int, record: Any) -> tuple[Any, ...]:
-    """`None` matches nothing, so such a key differs from side to side. It sorts last."""
+def join_key(fields: Sequence[Field], side: int, is_csv: bool, record: Any) -> tuple[Any, ...]:
+    """`None` matches nothing, nor does an empty field of CSV, so such a key differs from side to side. It sorts last."""
     key = tuple([field.value(record) for field in fields])
-    return (None, side) if None in key else key
+    return (None, side) if None in key or is_csv and "" in key else key
 
 
 def merge(shared: Names, pair: tuple[Any, Any]) -> dict[str, Any]:

@@ -93,6 +93,11 @@ class Run:
                 self.sources[node] = command and self.engine.request({"Table": {**command, "is_last": False}})
         return self.sources[node]
 
+    def is_from_csv(self, node: Node) -> bool:
+        while node.inputs:
+            node = node.inputs[0]
+        return format_of(self.source(node) or {}) in ("Csv", "Tsv")
+
     def table_command(self, node: Node) -> dict[str, Any] | None:
         verb: object
         match node:
@@ -110,7 +115,8 @@ class Run:
         if len(sources) < len(node.inputs) or sources[0]["options"] != sources[-1]["options"]:
             return None
         if fields[0] and format_of(sources[0]) == "Lines":
-            raise TypeError(f"{node.name}: lines have no fields; give a function as the key, or a format to read")
+            # A worker refuses the first line, if there is one.
+            return None
         return {"verb": verb, "inputs": list(zip(sources, fields, strict=True))}
 
     def flow(self, node: Node) -> Flow:
@@ -151,7 +157,7 @@ class Run:
                 return Flow(shuffle({"Shuffle": {"seed": node.seed}}, _stage.send_records))
             case Join(keys=(tuple(left), tuple(right))):
                 sides = [[_fields.Field.parse(name) for name in names] for names in (left, right)]
-                keys = [partial(_fields.join_key, fields, side) for side, fields in enumerate(sides)]
+                keys = [partial(_fields.join_key, fields, side, self.is_from_csv(node.inputs[side])) for side, fields in enumerate(sides)]
                 pairs = Flow(shuffle({"Join": node.kind}, *map(keyed, keys)))
                 shared = tuple(left.name for left, right in zip(*sides, strict=True) if left.name == right.name)
                 return (

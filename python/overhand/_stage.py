@@ -54,6 +54,13 @@ def send_folded(fold: Callable[[Any, Any], Any], records: Iterable[Any], send: S
     return _native.send_folded(records, send, fold, memory)
 
 
+def several(records: Iterable[Any]) -> Iterable[Any]:
+    """Refuses one record that would pass for many: a dict for its keys, or a string for its characters."""
+    if isinstance(records, (dict, str, bytes)):
+        raise TypeError(f"map_groups' function returned one {type(records).__name__}; return a list, or yield")
+    return records
+
+
 def brief(value: object) -> str:
     shortener = reprlib.Repr()
     shortener.maxstring = shortener.maxother = 200
@@ -122,14 +129,14 @@ class GroupSource(RecordSource):
         while groups is not None:
             open_group = groups.pop() if self.reader.is_open else None
             for self.key, values in groups:
-                yield function(self.key, iter(values))
+                yield several(function(self.key, iter(values)))
             if open_group is None:
                 groups = self.read(batches)
             else:
                 self.key, values = open_group
                 groups = []
                 later_values = self.later_values(batches, groups)
-                yield function(self.key, itertools.chain(values, itertools.chain.from_iterable(later_values)))
+                yield several(function(self.key, itertools.chain(values, itertools.chain.from_iterable(later_values))))
                 for _ in later_values:
                     pass
         self.key = self

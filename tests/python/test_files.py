@@ -241,6 +241,29 @@ def test_a_join_by_names_is_the_same_on_files_and_after_a_function(how):
     assert sorted(map(repr, left.map(dict).join(right, "id", how=how))) == sorted(map(repr, on_files))
 
 
+def test_an_empty_csv_field_matches_nothing_after_a_function_too():
+    Path("in.csv").write_text("k,v\n1,x\n,y\n")
+    table = overhand.read("in.csv")
+    assert list(table.filter(bool).join(table, "k")) == list(table.join(table, "k")) == [{"k": "1", "v": "x", "v_right": "x"}]
+
+
+@pytest.mark.parametrize("name", ["out/", "out.jsonl", "out.csv", "out.parquet"])
+def test_an_empty_result_can_be_read(name):
+    dataset([{"a": 1}]).filter(lambda _: False).write(name)
+    assert list(overhand.read(name).map(dict) if name == "out.parquet" else overhand.read(name).dedup("a")) == []
+
+
+def test_one_column_of_csv_comes_back():
+    records = [{"title": f"{word} {mark} Site"} for mark in "|;\t" for word in "abc"]
+    for start in (0, 3, 6):
+        dataset(records[start : start + 3]).write("out.csv")
+        assert list(overhand.read("out.csv")) == records[start : start + 3]
+
+
+def test_dedup_compares_dataclasses():
+    assert list(dataset([Row("a", [1]), Row("a", [2]), Row("a", [1])]).dedup()) == [Row("a", [1]), Row("a", [2])]
+
+
 def test_a_warning_points_at_the_caller():
     Path("in.csv").write_text("n\n10\n9\n")
     with pytest.warns(RuntimeWarning, match="looks numeric") as caught:

@@ -203,6 +203,7 @@ def test_word_count():
         (lambda lines: lines.write("out", memroy=1), "no option 'memroy'"),
         (lambda lines: lines.write("out", shards=0), "shards must be from 1"),
         (lambda lines: list(lines.reduce_by_key(max)), "must be a pair"),
+        (lambda lines: list(lines.group_by(len).map_groups(lambda key, _: {"n": key})), "returned one dict"),
         (lambda lines: list(lines.sort_by("day")), "lines have no fields"),
     ],
 )

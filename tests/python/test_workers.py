@@ -196,13 +196,14 @@ def test_closing_an_iterator_removes_its_files():
 
 
 RESUMED = """
-    import dataclasses, os, operator, beside, overhand
+    import dataclasses, os, operator, overhand
 
     @dataclasses.dataclass
     class Word:
         text: str
 
     def pair(line):
+        import beside
         print("mapped")
         return beside.key(Word(line).text), 1
 
@@ -219,10 +220,11 @@ RESUMED = """
 
 def test_resume_keeps_finished_work_until_the_code_changes():
     Path("in.txt").write_text("a\n")
-    Path("beside.py").write_text("def key(text): return text\n")
+    Path("beside.py").write_text("from further import key\n")
+    Path("further.py").write_text("def key(text): return text\n")
     Path("broken").touch()
     assert run_script(RESUMED) == "mapped\nfailed\n"
-    Path("beside.py").write_text("def key(text): return text.upper()\n")
+    Path("further.py").write_text("def key(text): return text.upper()\n")
     assert run_script(RESUMED) == "mapped\nfailed\n"
     Path("broken").unlink()
     assert run_script(RESUMED) == ""
@@ -231,7 +233,9 @@ def test_resume_keeps_finished_work_until_the_code_changes():
 
 
 def test_a_result_has_counters_and_a_report():
-    result = dataset(["b", "a", "b"]).group_by(str).map_groups(lambda key, _: [key]).write("out.txt")
+    result = dataset(["b", "a", "b"]).group_by(str).map_groups(lambda key, _: [(key,)]).write("out.csv")
+    assert result.counters["Map-Reduce Framework"]["Map input records"] == 3
+    assert "out.csv" in result.report
     assert result.counters["Map-Reduce Framework"]["Reduce input groups"] == 2
     assert "group_by at test_workers.py:" in result.report
     result.save_report("report.html")

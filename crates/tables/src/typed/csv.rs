@@ -109,7 +109,12 @@ impl CsvRows {
             out.push(self.dialect.delimiter);
         }
         // Readers skip a row that looks blank, so its first field is put in quotes.
-        if self.dialect.is_blank(&out[start..]) {
+        // With one column, the header shows them no delimiter, so a value must not seem to have one.
+        let field = &out[start..out.len() - 1];
+        let has_false_delimiter = self.columns.len() == 1
+            && !field.starts_with(b"\"")
+            && field.iter().any(|byte| b",;\t|".contains(byte));
+        if has_false_delimiter || self.dialect.is_blank(&out[start..]) {
             let first = out[start..].iter().take_while(|&&byte| byte != self.dialect.delimiter);
             out.insert(start + first.count(), b'"');
             out.insert(start, b'"');

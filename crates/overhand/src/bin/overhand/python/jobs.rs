@@ -1,6 +1,7 @@
 //! Runs the table commands and pipelines of one run, and keeps their counters and their report.
 
 use std::cell::RefCell;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
@@ -75,13 +76,16 @@ impl Jobs {
     }
 
     pub fn run_pipeline(&self, graph: Graph) -> Result<()> {
-        // A second pass only changes the format, so the report stays that of the user's own steps.
+        // A second pass only changes the format, so counters and report stay those of the user's steps.
         let is_second_pass = matches!(graph.nodes[0].verb, Verb::ReadSpool(_));
         let keeper = if is_second_pass { Arc::new(|_: Event| {}) } else { self.record_keeper() };
         let pipeline = super::program().pipeline(graph::pipeline, graph);
         let counters =
             untyped::run(pipeline, (self.settings.clone(), self.control.clone()), keeper)?;
-        Ok(self.counters.borrow_mut().merge(&counters)?)
+        if !is_second_pass {
+            self.counters.borrow_mut().merge(&counters)?;
+        }
+        Ok(())
     }
 
     /// An output that is one file has no place for its job's record, so that is read before it goes.
@@ -94,6 +98,11 @@ impl Jobs {
             }
             _ => {}
         })
+    }
+
+    /// Makes the report name the user's output, and not the spool from which that was written.
+    pub fn report_output_as(&self, output: &Path) {
+        lock(&self.record).iter_mut().for_each(|it| it.output = output.display().to_string());
     }
 
     /// What becomes the caller's `Result`.

@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
-use overhand::__private::untyped;
-use overhand::{Dataset, Pipeline, TaskResult};
+use anyhow::{Result, anyhow, bail, ensure};
+use overhand::__private::untyped::{self, task_error};
+use overhand::{Dataset, Pipeline};
 use overhand_job::output::OutputFormat;
 use overhand_job::{Settings, Staging, keys};
 use overhand_python::frames;
-use overhand_storage::Disk;
+use overhand_storage::{Disk, Error};
 use overhand_tables::command::{OutputRequest, Shards, locate, part_rules};
 use overhand_tables::typed::{CsvRows, DataType, ParquetRows};
 use overhand_tables::{Format, Layout, PartRules, RecordOutput};
@@ -98,12 +98,14 @@ impl Output {
 
     /// How to write a table whose records have all been of the type `record`.
     pub fn rows(&self, record: DataType) -> Result<Rows> {
+        ensure!(!matches!(record, DataType::Map(_)), "cannot write a table: no record has a field");
         let is_psv = self.path().to_string_lossy().to_lowercase().split('.').any(|it| it == "psv");
         let delimiter = match self.rules.format {
-            Format::Parquet if matches!(record, DataType::Struct(_)) => {
+            Format::Parquet => {
+                let has_fields = matches!(record, DataType::Struct(_));
+                let record = if has_fields { record } else { DataType::Struct(Vec::new()) };
                 return Ok(ParquetRows::new(&record).map(|_| Rows::Parquet(record))?);
             }
-            Format::Parquet => bail!("cannot write Parquet: there is no record with a field"),
             Format::Tsv => b'\t',
             _ if is_psv => b'|',
             _ => b',',
@@ -112,8 +114,8 @@ impl Output {
             DataType::Struct(fields) => {
                 Ok(Rows::Csv { columns: fields.into_iter().map(|it| it.0).collect(), delimiter })
             }
-            DataType::Text => Ok(Rows::Text),
-            _ => bail!("cannot write CSV: there is no record with a field"),
+            // There are no records, or they are lines that the user has formatted.
+            _ => Ok(Rows::Text),
         }
     }
 
@@ -150,7 +152,7 @@ pub enum Rows {
     Parquet(DataType),
 }
 
-type AppendRow = Box<dyn Fn(&[u8], &mut Vec<u8>) -> TaskResult + Send + Sync>;
+type AppendRow = Box<dyn Fn(&[u8], &mut Vec<u8>) -> Result<(), String> + Send + Sync>;
 
 impl Files {
     pub fn write(self, mut records: Dataset<Batch>, ends_in_reducers: bool) -> Pipeline {
@@ -171,7 +173,7 @@ impl Files {
             let mut row = Vec::new();
             frames::split(&batch.frames).try_for_each(|record| {
                 row.clear();
-                append(record, &mut row)?;
+                append(record, &mut row).map_err(|problem| task_error(Error::invalid(problem)))?;
                 out.emit((), &row[..])
             })
         })
@@ -191,12 +193,12 @@ impl Rows {
             Self::Csv { columns, delimiter } => {
                 let rows = CsvRows::new(columns, delimiter);
                 let format = RecordOutput::format(Layout::Text { header: rows.header() }, rules);
-                (format, Box::new(move |record, row| Ok(rows.append(&Values(record.into()), row)?)))
+                (format, Box::new(move |record, row| rows.append(&Values(record.into()), row)))
             }
             Self::Parquet(record) => {
                 let rows = ParquetRows::new(&record).expect("the columns have been checked");
                 let format = RecordOutput::format(rows.layout(), rules);
-                (format, Box::new(move |record, row| Ok(rows.append(&Values(record.into()), row)?)))
+                (format, Box::new(move |record, row| rows.append(&Values(record.into()), row)))
             }
         }
     }

@@ -188,6 +188,7 @@ impl<'a> Session<'a> {
 
     /// A table's columns are known only once every record has been made, so it takes a second pass.
     fn write_table(&self, spool: &Path, output: &Output) -> Result<()> {
+        self.jobs.report_output_as(output.path());
         let mut record = columns::Column::default();
         let is_typed = output.rules.format == Format::Parquet;
         self.read_spool(spool, |mut bytes| record.add(&mut bytes, is_typed))?;

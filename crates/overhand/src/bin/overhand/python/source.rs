@@ -47,7 +47,13 @@ impl SourceRequest {
         }
         let format = match &self.format {
             Some(name) => parse_format(name).map_err(|problem| anyhow!(problem))?,
-            None => format_by_names(&self.paths, settings, disk)?,
+            None => match format_by_names(&self.paths, settings, disk)? {
+                Some(format) => format,
+                None => {
+                    let options = ReadOptions::new(Format::Lines, Vec::new());
+                    return Ok(Source { paths: self.paths, options });
+                }
+            },
         };
         let delimiter = self.delimiter.as_deref().map(parse_delimiter).transpose();
         let delimiter = delimiter.map_err(|problem| anyhow!(problem))?;
@@ -62,15 +68,15 @@ impl SourceRequest {
     }
 }
 
-fn format_by_names(paths: &[OsString], settings: &Settings, disk: &Disk) -> anyhow::Result<Format> {
+/// `None` if no file has any bytes.
+fn format_by_names(paths: &[OsString], settings: &Settings, disk: &Disk) -> anyhow::Result<Option<Format>> {
     let mut files = input::list(paths, settings, disk)?;
-    if files.iter().any(|file| file.stamp.len > 0) {
-        files.retain(|file| file.stamp.len > 0);
-    }
+    // An empty file has no records and no fields, whatever its name.
+    files.retain(|file| file.stamp.len > 0);
     let format = |path: &Path| Format::from_path(path).unwrap_or(Format::Lines);
-    let Some(first) = files.first().map(|file| &file.path) else { return Ok(Format::Lines) };
+    let Some(first) = files.first().map(|file| &file.path) else { return Ok(None) };
     match files.iter().find(|other| format(&other.path) != format(first)) {
-        None => Ok(format(first)),
+        None => Ok(Some(format(first))),
         Some(other) => bail!(
             "by their names, {} and {} have different formats; leave one out, or give format=",
             first.display(),
