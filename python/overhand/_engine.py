@@ -101,11 +101,13 @@ class Engine:
         """The records that the engine sends. The engine is closed after the last, or when this is."""
         try:
             while (message := self.receive())[0] == Kind.BATCH:
-                records: list[Any] = []
-                _native.read_records(message[1], records)
-                yield records
-                if not self.close.alive:
-                    raise ValueError("the records have been closed")
+                batch, offset = message[1], 0
+                while offset < len(batch):
+                    records: list[Any] = []
+                    offset = _native.read_records(batch, offset, records)
+                    yield records
+                    if not self.close.alive:
+                        raise ValueError("the records have been closed")
             if message[1]:
                 raise TypeError(
                     "the keys cannot be sorted: '<' is not supported between {} and {}".format(*json.loads(message[1]))

@@ -30,6 +30,9 @@ class GroupReader:
     def read(self, batch: bytes) -> list[tuple[Any, Any]]:
         """With a fold: each complete group's key and total. Without: each key and its values in this batch."""
 
+    def read_encoded(self, batch: bytes) -> bytes:
+        """With a fold: the batch that `send_records` would make of `read`'s pairs."""
+
     @property
     def is_open(self) -> bool:
         """Whether the last `read` ended, or failed, within a group."""
@@ -38,8 +41,8 @@ class GroupReader:
     def open_key(self) -> Any: ...
 
 def encode_key(key: object) -> bytes: ...
-def read_records(batch: bytes, out: list[Any]) -> None:
-    """Appends to `out`, whose length after an error therefore tells which record it was."""
+def read_records(batch: bytes, offset: int, out: list[Any]) -> int:
+    """Appends some records to `out`, and returns the offset of the rest. After an error, `out` has those before it."""
 
 def send_records(records: Iterable[object], send: Callable[[bytes], None]) -> None: ...
 def send_text(records: Iterable[object], send: Callable[[bytes], None]) -> None:

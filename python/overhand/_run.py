@@ -157,7 +157,10 @@ class Run:
                 return Flow(shuffle({"Shuffle": {"seed": node.seed}}, _stage.send_records))
             case Join(keys=(tuple(left), tuple(right))):
                 sides = [[_fields.Field.parse(name) for name in names] for names in (left, right)]
-                keys = [partial(_fields.join_key, fields, side, self.is_from_csv(node.inputs[side])) for side, fields in enumerate(sides)]
+                keys = [
+                    partial(_fields.join_key, fields, side, self.is_from_csv(node.inputs[side]))
+                    for side, fields in enumerate(sides)
+                ]
                 pairs = Flow(shuffle({"Join": node.kind}, *map(keyed, keys)))
                 shared = tuple(left.name for left, right in zip(*sides, strict=True) if left.name == right.name)
                 return (

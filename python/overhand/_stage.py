@@ -73,7 +73,9 @@ class RecordSource:
 
     def __init__(self) -> None:
         self.batch: list[Any] = []
-        # `None` while the batch is being decoded.
+        # How many records of the engine's batch came before those in `batch`.
+        self.earlier = 0
+        # `None` while records are being decoded.
         self.rest: Iterator[Any] | None = iter(())
 
     def records(self, batches: Iterator[bytes]) -> Iterable[Any]:
@@ -81,21 +83,24 @@ class RecordSource:
 
     def lists(self, batches: Iterator[bytes]) -> Iterator[Iterator[Any]]:
         for batch in batches:
-            self.batch, self.rest = [], None
-            self.decode(batch)
-            self.rest = iter(self.batch)
-            yield self.rest
+            offset = self.earlier = 0
+            while offset < len(batch):
+                self.batch, self.rest = [], None
+                offset = self.decode(batch, offset)
+                self.rest = iter(self.batch)
+                yield self.rest
+                self.earlier += len(self.batch)
         self.batch, self.rest = [], iter(())
 
-    def decode(self, batch: bytes) -> None:
-        _native.read_records(batch, self.batch)
+    def decode(self, batch: bytes, offset: int) -> int:
+        return _native.read_records(batch, offset, self.batch)
 
     def subject(self) -> tuple[str | None, int | None]:
         """What the stage was working on, and its index in the last batch."""
         if self.rest is None:
-            return "a record that cannot be read", len(self.batch)
+            return "a record that cannot be read", self.earlier + len(self.batch)
         index = len(self.batch) - operator.length_hint(self.rest) - 1
-        return (f"the record {brief(self.batch[index])}", index) if index >= 0 else (None, None)
+        return (f"the record {brief(self.batch[index])}", self.earlier + index) if index >= 0 else (None, None)
 
 
 class FoldedSource(RecordSource):
@@ -105,8 +110,15 @@ class FoldedSource(RecordSource):
         super().__init__()
         self.reader = _native.GroupReader(fold)
 
-    def decode(self, batch: bytes) -> None:
+    def decode(self, batch: bytes, offset: int) -> int:
         self.batch = self.reader.read(batch)
+        return len(batch)
+
+    def pass_on(self, batches: Iterator[bytes], send: Send) -> None:
+        """Sends the records as they are, which for most of them takes no Python object."""
+        self.rest = None
+        for batch in batches:
+            send(self.reader.read_encoded(batch))
 
     def subject(self) -> tuple[str | None, int | None]:
         return (f"the key {brief(self.reader.open_key)}", None) if self.rest is None else super().subject()
@@ -164,6 +176,9 @@ class Stage:
     sink: Sink = send_records
 
     def run(self, source: RecordSource, batches: Iterator[bytes], send: Send, memory: int) -> tuple[int, int]:
+        if isinstance(source, FoldedSource) and not self.transforms and self.sink is send_records:
+            source.pass_on(batches, send)
+            return 0, 0
         records = functools.reduce(
             lambda records, transform: transform(records), self.transforms, source.records(batches)
         )

@@ -244,7 +244,11 @@ def test_a_join_by_names_is_the_same_on_files_and_after_a_function(how):
 def test_an_empty_csv_field_matches_nothing_after_a_function_too():
     Path("in.csv").write_text("k,v\n1,x\n,y\n")
     table = overhand.read("in.csv")
-    assert list(table.filter(bool).join(table, "k")) == list(table.join(table, "k")) == [{"k": "1", "v": "x", "v_right": "x"}]
+    assert (
+        list(table.filter(bool).join(table, "k"))
+        == list(table.join(table, "k"))
+        == [{"k": "1", "v": "x", "v_right": "x"}]
+    )
 
 
 @pytest.mark.parametrize("name", ["out/", "out.jsonl", "out.csv", "out.parquet"])

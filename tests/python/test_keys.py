@@ -40,7 +40,9 @@ def test_values_come_back_with_their_types(some):
     batches, back = [], []
     _native.send_records(some, batches.append)
     for batch in batches:
-        _native.read_records(batch, back)
+        offset = 0
+        while offset < len(batch):
+            offset = _native.read_records(batch, offset, back)
     assert exactly(back) == exactly(some)
 
 
@@ -59,7 +61,7 @@ def test_the_fold_table_parts_only_unequal_keys(some, memory):
     while rest:
         key, rest = take_frame(rest)
         value, rest = take_frame(rest)
-        _native.read_records(struct.pack("<I", len(value)) + value, groups.setdefault(key, []))
+        _native.read_records(struct.pack("<I", len(value)) + value, 0, groups.setdefault(key, []))
     assert {key: sum(totals) for key, totals in groups.items()} == collections.Counter(map(_native.encode_key, some))
     assert taken == len(some)
     assert memory or given == len(set(some))

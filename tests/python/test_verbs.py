@@ -44,12 +44,17 @@ def test_reduce_by_key_folds_in_order(some, reducers):
     assert sorted(exactly(result)) == sorted(exactly(expected))
 
 
-@given(st.lists(st.tuples(st.integers(0, 2), st.booleans() | st.integers(-(2**63), 2**63)), min_size=8))
+@given(
+    st.lists(
+        st.tuples(st.sampled_from("abc"), st.booleans() | st.sampled_from([1, 2**62, -(2**63), 2**63])), min_size=8
+    )
+)
 def test_sums_pass_64_bits(pairs):
     expected = [
         (key, list(itertools.accumulate(map(second, group)))[-1]) for key, group in grouped(pairs, first).items()
     ]
-    assert exactly(dataset(pairs).reduce_by_key(operator.add)) == exactly(sorted(expected))
+    sums = dataset(pairs).reduce_by_key(operator.add)
+    assert exactly(sums) == exactly(sums.map(tuple)) == exactly(sorted(expected))
 
 
 @given(repeating(keys), reducers)

@@ -1,6 +1,6 @@
 //! A batch is frames back to back. A frame is four bytes of length, then that many bytes.
 
-const HEAD_LEN: usize = 4;
+pub const HEAD_LEN: usize = 4;
 
 /// `bytes` is a record of the engine's or a part of one, so its length fits.
 #[inline]
@@ -31,7 +31,7 @@ impl OpenFrame {
 
 /// The frames of a batch.
 #[inline]
-pub fn split(mut batch: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn split(mut batch: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
     std::iter::from_fn(move || {
         let (len, rest) = batch.split_first_chunk()?;
         let frame;

@@ -8,7 +8,7 @@ use crate::{Object, exact};
 pub struct Fold<'py> {
     function: Object<'py>,
     /// Whether the function is `operator.add`, which needs no call for integers.
-    is_sum: bool,
+    pub is_sum: bool,
 }
 
 /// The values of one key so far.
@@ -23,8 +23,9 @@ impl<'py> Fold<'py> {
         Ok(Self { function, is_sum })
     }
 
+    /// The value, if it can be added with no call.
     #[inline(always)]
-    fn term(&self, value: &Object<'py>) -> Option<i64> {
+    pub fn term(&self, value: &Object<'py>) -> Option<i64> {
         exact::<PyInt>(value).filter(|_| self.is_sum)?.extract().ok()
     }
 

@@ -1,6 +1,7 @@
 //! A table that folds the values of repeated keys before they leave the worker.
 
 use std::hash::BuildHasher;
+use std::hint::black_box;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -17,6 +18,9 @@ const OBJECT_LEN: usize = 64;
 /// About how many times larger a collection is in Python than encoded.
 const COLLECTION_GROWTH: usize = 8;
 
+/// How many terms of sums are looked up together.
+const GROUP_LEN: usize = 64;
+
 /// A total for each key. It counts the most that its totals may have grown, so it can be bounded.
 pub struct FoldTable<'py> {
     fold: Fold<'py>,
@@ -24,6 +28,8 @@ pub struct FoldTable<'py> {
     slots: Vec<Slot<'py>>,
     /// A string's own bytes, which spares encoding it each time, or else a key's encoding.
     keys: Vec<u8>,
+    /// Strings with terms to add. Looked up together, their misses of the cache overlap.
+    waiting: Vec<(Digest, Bound<'py, PyString>, i64)>,
     hasher: RandomState,
     scratch: Vec<u8>,
     memory: usize,
@@ -72,26 +78,62 @@ impl Digest {
 }
 
 impl<'py> FoldTable<'py> {
-    pub fn new(fold: Fold<'py>) -> Self {
-        let (positions, slots, keys, hasher, scratch) = Default::default();
-        Self { fold, positions, slots, keys, hasher, scratch, memory: 0 }
+    /// `memory` is about the most that the table will be given.
+    pub fn new(fold: Fold<'py>, memory: usize) -> Self {
+        let positions = HashTable::with_capacity(memory / 128);
+        let (slots, keys, waiting, hasher, scratch) = Default::default();
+        Self { fold, positions, slots, keys, waiting, hasher, scratch, memory: 0 }
     }
 
     pub fn memory(&self) -> usize {
         self.memory
     }
 
-    pub fn len(&self) -> usize {
-        self.slots.len()
-    }
-
     #[inline(always)]
     pub fn add(&mut self, key: &Object<'py>, value: &Object<'py>) -> PyResult<()> {
-        self.memory += self.growth(value)?;
-        match exact::<PyString>(key).map(|it| it.to_str()) {
-            Some(Ok(text)) => self.add_bytes(text.as_bytes(), true, None, value),
-            _ => self.add_encoded(key, value),
+        let text = exact::<PyString>(key).and_then(|it| Some((it, it.to_str().ok()?.as_bytes())));
+        if let Some((string, text)) = text
+            && let Some(term) = self.fold.term(value)
+        {
+            self.waiting.push((Digest::of(text, true, &self.hasher), string.clone(), term));
+            return if self.waiting.len() < GROUP_LEN { Ok(()) } else { self.add_waiting() };
         }
+        if !self.waiting.is_empty() {
+            self.add_waiting()?;
+        }
+        self.memory += self.growth(value)?;
+        match text {
+            Some((_, text)) => self.add_bytes(text, true, None, value),
+            None => self.add_encoded(key, value),
+        }
+    }
+
+    #[inline(never)]
+    fn add_waiting(&mut self) -> PyResult<()> {
+        let mut waiting = std::mem::take(&mut self.waiting);
+        // Neither of these loops waits for what it loads, so many loads are under way at once.
+        let mut guesses = [u32::MAX; GROUP_LEN];
+        for (guess, (digest, ..)) in guesses.iter_mut().zip(&waiting) {
+            *guess = *self.positions.find(digest.hash(&self.hasher), |_| true).unwrap_or(&u32::MAX);
+        }
+        let guessed = guesses.iter().filter_map(|&guess| self.slots.get(guess as usize));
+        black_box(guessed.fold(0, |all, slot| all ^ slot.digest.shape ^ slot.start));
+        for (guess, (digest, string, term)) in guesses.into_iter().zip(waiting.drain(..)) {
+            if let Some(slot) = self.slots.get_mut(guess as usize)
+                && slot.digest == digest
+                && (digest.shape >> 1 <= Digest::EXACT
+                    || slot.key(&self.keys) == string.to_str()?.as_bytes())
+                && let Total::Sum(sum) = &mut slot.total
+                && let Some(next) = sum.checked_add(term)
+            {
+                *sum = next;
+            } else {
+                let term = PyInt::new(string.py(), term);
+                self.add_bytes(string.to_str()?.as_bytes(), true, None, &term)?;
+            }
+        }
+        self.waiting = waiting;
+        Ok(())
     }
 
     #[inline(never)]
@@ -156,6 +198,7 @@ impl<'py> FoldTable<'py> {
         &mut self,
         mut emit: impl FnMut(&[u8], &Slot<'py>) -> PyResult<()>,
     ) -> PyResult<()> {
+        self.add_waiting()?;
         for slot in self.slots.drain(..) {
             let mut key = slot.key(&self.keys);
             if slot.digest.shape & 1 == 1 {

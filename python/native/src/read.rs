@@ -1,18 +1,27 @@
 //! From the engine's batches to records, or to groups of them.
 
-use overhand_python::frames;
+use overhand_python::frames::{self, OpenFrame};
+use overhand_python::key::Part;
 use overhand_python::value::Token;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
 use crate::fold::{Fold, Total};
-use crate::value::Decoder;
+use crate::value::{self, Decoder};
 use crate::{Object, damaged, key};
 
+/// So few objects stay in the processor's cache, and start no garbage collection.
+const RECORDS_AT_ONCE: usize = 256;
+
+/// Returns the offset of the first record that is left.
 #[pyfunction]
-pub fn read_records(batch: &[u8], out: &Bound<'_, PyList>) -> PyResult<()> {
+pub fn read_records(batch: &[u8], mut offset: usize, out: &Bound<'_, PyList>) -> PyResult<usize> {
     let mut decoder = Decoder::new(out.py());
-    frames::split(batch).try_for_each(|mut record| out.append(decoder.take(&mut record)?))
+    for mut record in frames::split(&batch[offset..]).take(RECORDS_AT_ONCE) {
+        offset += frames::HEAD_LEN + record.len();
+        out.append(decoder.take(&mut record)?)?;
+    }
+    Ok(offset)
 }
 
 /// Reads batches of groups. A group is its key, its values and an empty frame, and may go on in the
@@ -48,10 +57,40 @@ impl GroupReader {
     }
 
     fn read<'py>(&mut self, py: Python<'py>, batch: &[u8]) -> PyResult<Bound<'py, PyList>> {
+        let groups = PyList::empty(py);
+        self.read_into(py, batch, Pairs::Objects(&groups)).map(|()| groups)
+    }
+
+    fn read_encoded(&mut self, py: Python<'_>, batch: &[u8]) -> PyResult<Vec<u8>> {
+        let mut records = Vec::with_capacity(batch.len());
+        self.read_into(py, batch, Pairs::Encoded(&mut records)).map(|()| records)
+    }
+}
+
+/// Where the pair of each group goes.
+enum Pairs<'a, 'py> {
+    Objects(&'a Bound<'py, PyList>),
+    Encoded(&'a mut Vec<u8>),
+}
+
+impl GroupReader {
+    fn read_into<'py>(
+        &mut self,
+        py: Python<'py>,
+        batch: &[u8],
+        mut out: Pairs<'_, 'py>,
+    ) -> PyResult<()> {
         let fold = self.fold.as_ref().map(|it| Fold::new(it.bind(py).clone())).transpose()?;
-        let (groups, mut decoder) = (PyList::empty(py), Decoder::new(py));
+        let mut decoder = Decoder::new(py);
         let mut frames = frames::split(batch).peekable();
         while frames.peek().is_some() {
+            if let (Pairs::Encoded(records), Some(fold), None) = (&mut out, &fold, &self.open) {
+                let mut ahead = frames.clone();
+                if append_without_objects(&mut ahead, fold.is_sum, records).is_some() {
+                    frames = ahead;
+                    continue;
+                }
+            }
             let (key, mut total) = match self.open.take() {
                 Some(OpenGroup { key, decoded_key, total }) => {
                     decoder.key = decoded_key.map(|it| it.into_bound(py));
@@ -86,11 +125,50 @@ impl GroupReader {
             }
             let content = content?;
             if is_complete || fold.is_none() {
-                groups.append((key, content))?;
+                let pair = (key, content).into_pyobject(py)?;
+                match &mut out {
+                    Pairs::Objects(pairs) => pairs.append(pair)?,
+                    Pairs::Encoded(records) => {
+                        let mut record = Vec::new();
+                        value::append(&pair, None, &mut record)?;
+                        frames::append(&record, records);
+                    }
+                }
             }
         }
-        Ok(groups)
+        Ok(())
     }
+}
+
+/// Appends a whole group's pair, if its key is a string and it has one value or a sum of integers.
+#[inline]
+fn append_without_objects<'a>(
+    group: &mut impl Iterator<Item = &'a [u8]>,
+    is_sum: bool,
+    records: &mut Vec<u8>,
+) -> Option<()> {
+    let Part::Str(key) = Part::take(&mut group.next()?)? else { return None };
+    let first = group.next()?;
+    let (mut total, mut is_alone) = (Token::take(&mut { first })?, true);
+    while let mut later @ [_, ..] = group.next()? {
+        let (Token::Int(sum), Token::Int(term), true) = (total, Token::take(&mut later)?, is_sum)
+        else {
+            return None;
+        };
+        (total, is_alone) = (Token::Int(sum.checked_add(term)?), false);
+    }
+    if matches!(total, Token::OriginalKey(_)) {
+        return None;
+    }
+    let frame = OpenFrame::begin(records);
+    Token::Tuple(2).append(records);
+    Token::Str(&key.bytes()).append(records);
+    if is_alone {
+        records.extend_from_slice(first)
+    } else {
+        total.append(records)
+    }
+    frame.end(records)
 }
 
 /// The key of a group, as its first record had it.

@@ -135,11 +135,11 @@ pub fn send_folded<'py>(
     memory: usize,
 ) -> PyResult<(usize, usize)> {
     static AS_PAIR: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let (mut table, mut to) = (FoldTable::new(Fold::new(function)?), Batches::new(send));
+    let (mut table, mut to) = (FoldTable::new(Fold::new(function)?, memory), Batches::new(send));
     let (mut taken, mut given) = (0, 0);
     let mut flush = |table: &mut FoldTable<'py>| {
-        given += table.len();
         table.flush(|key, slot| {
+            given += 1;
             frames::append(key, &mut to.batch);
             to.frame(|out| slot.append_value(out))?;
             to.end_record()

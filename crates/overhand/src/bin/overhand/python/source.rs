@@ -69,7 +69,11 @@ impl SourceRequest {
 }
 
 /// `None` if no file has any bytes.
-fn format_by_names(paths: &[OsString], settings: &Settings, disk: &Disk) -> anyhow::Result<Option<Format>> {
+fn format_by_names(
+    paths: &[OsString],
+    settings: &Settings,
+    disk: &Disk,
+) -> anyhow::Result<Option<Format>> {
     let mut files = input::list(paths, settings, disk)?;
     // An empty file has no records and no fields, whatever its name.
     files.retain(|file| file.stamp.len > 0);
