@@ -103,7 +103,9 @@ impl Output {
         let delimiter = match self.rules.format {
             Format::Parquet => {
                 let has_fields = matches!(record, DataType::Struct(_));
-                let record = if has_fields { record } else { DataType::Struct(Vec::new()) };
+                // Readers refuse a file with no column, even if it has no rows.
+                let lone = vec![("1".to_owned(), DataType::Optional(DataType::Text.into()))];
+                let record = if has_fields { record } else { DataType::Struct(lone) };
                 return Ok(ParquetRows::new(&record).map(|_| Rows::Parquet(record))?);
             }
             Format::Tsv => b'\t',
