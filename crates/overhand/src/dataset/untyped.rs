@@ -56,7 +56,8 @@ pub fn describe<T: 'static>(
     Dataset::planned_by(move |runner| {
         let mut branches = items.plan(runner)?;
         if let [Branch { origin: Origin::Shuffle { step, .. }, .. }] = &mut branches[..] {
-            (step.default_name, step.key_text) = (Some(name), Some(Arc::new(key_text)));
+            step.default_name = Some(name);
+            step.key_text = Some(Arc::new(key_text));
         }
         Ok(branches)
     })
