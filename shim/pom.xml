@@ -22,6 +22,12 @@
       <version>3.3.0</version>
       <scope>provided</scope>
     </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+      <version>1.7.25</version>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -54,6 +60,7 @@
             <directory>${project.build.sourceDirectory}</directory>
             <directory>${project.basedir}/../tests/cluster/hadoop/src/main/java</directory>
             <directory>${project.basedir}/../tests/hadoop-fetcher</directory>
+            <directory>${project.basedir}/../tests/java</directory>
           </sourceDirectories>
         </configuration>
       </plugin>

@@ -212,10 +212,16 @@ pub(crate) fn file_host(plan: &Plan, map: Attempt) -> String {
 }
 
 pub(crate) fn count_copied(task: &Task, copied: Copied) {
-    task.count(Counter::FailedShuffles, copied.failures);
-    task.count(Counter::BadId, copied.errors.bad_id);
-    task.count(Counter::IoError, copied.errors.io_error);
-    task.count(Counter::WrongLength, copied.errors.wrong_length);
-    task.count(Counter::WrongMap, copied.errors.wrong_map);
-    task.count(Counter::WrongReduce, copied.errors.wrong_reduce);
+    fetch_failures(copied).into_iter().for_each(|(counter, count)| task.count(counter, count));
+}
+
+pub(crate) fn fetch_failures(copied: Copied) -> [(Counter, u64); 6] {
+    [
+        (Counter::FailedShuffles, copied.failures),
+        (Counter::BadId, copied.errors.bad_id),
+        (Counter::IoError, copied.errors.io_error),
+        (Counter::WrongLength, copied.errors.wrong_length),
+        (Counter::WrongMap, copied.errors.wrong_map),
+        (Counter::WrongReduce, copied.errors.wrong_reduce),
+    ]
 }

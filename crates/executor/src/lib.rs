@@ -35,6 +35,8 @@ use overhand_shuffle::{Disk, Result};
 pub use lifecycle::{Build, Outcome};
 pub use placement::placement;
 pub use worker::Worker;
+#[cfg(feature = "cluster")]
+pub use yarn::{JavaFiles, serve_java_task};
 
 /// Runs `job` to its end, with the executor that its settings name.
 pub fn run(job: &Job, control: &Control) -> Result<Outcome> {

@@ -1,6 +1,6 @@
 //! A copy of this program that a cluster has started, to run tasks of a job.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Mutex;
 use std::{env, process};
@@ -10,9 +10,17 @@ use overhand_shuffle::Result;
 
 use crate::cluster_worker::ClusterWorker;
 
-/// Holds `PID:yarn`, or `PID:` and the path of a Slurm work order. The process id keeps scripts
-/// that inherit the variable from becoming workers. An argument would clash with the program's own.
+/// Holds `PID:` and then `yarn`, `java` or the path of a Slurm work order. The process id keeps
+/// scripts that inherit the variable from becoming workers. An argument would clash with the
+/// program's own.
 const VARIABLE: &str = "OVERHAND_WORKER";
+
+/// What this process was started for, if it is a worker.
+pub(crate) fn assigned_work() -> Option<OsString> {
+    let value = env::var_os(VARIABLE)?;
+    let work = value.as_bytes().strip_prefix(format!("{}:", process::id()).as_bytes())?;
+    Some(OsStr::from_bytes(work).to_owned())
+}
 
 /// A program that can submit jobs starts by calling [`Worker::from_env`]. If that gives a worker,
 /// the program builds the job from the worker's plan, runs it, and exits.
@@ -26,9 +34,7 @@ impl Worker {
         if let Some(worker) = PUT_BACK.lock().unwrap().take() {
             return Ok(Some(worker));
         }
-        let value = env::var_os(VARIABLE).unwrap_or_default();
-        let work = value.as_bytes().strip_prefix(format!("{}:", process::id()).as_bytes());
-        match work.map(OsStr::from_bytes) {
+        match assigned_work() {
             #[cfg(feature = "cluster")]
             Some(work) if work == "yarn" => {
                 Ok(Some(Self(Box::new(crate::yarn::YarnWorker::connect()?))))

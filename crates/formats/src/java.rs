@@ -21,7 +21,7 @@ fn append_converted(writable: Writable, payload: &[u8], out: &mut Vec<u8>) {
     match writable {
         Writable::Null => out.extend_from_slice(b"(null)"),
         Writable::TypedBytes => typedbytes::append_text(payload, out),
-        Writable::Bytes => {
+        Writable::Bytes | Writable::Opaque => {
             let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
             let spaced = payload.iter().flat_map(|byte| [b' ', digit(byte >> 4), digit(byte & 15)]);
             out.extend(spaced.skip(1));

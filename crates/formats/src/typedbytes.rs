@@ -81,7 +81,7 @@ pub fn append_writable(writable: Writable, payload: &[u8], out: &mut Vec<u8>) {
     let len = |len: usize| (len as u32).to_be_bytes();
     match writable {
         Writable::TypedBytes => out.extend_from_slice(payload),
-        Writable::Bytes => append(BYTES, &[&len(payload.len()), payload]),
+        Writable::Bytes | Writable::Opaque => append(BYTES, &[&len(payload.len()), payload]),
         Writable::Text => append(STRING, &[&len(payload.len()), payload]),
         Writable::Byte => append(BYTE, &[payload]),
         Writable::Boolean => append(BOOL, &[payload]),

@@ -24,6 +24,8 @@ pub enum Writable {
     Float,
     Double,
     Null,
+    /// A class that only Java knows. The payload is the whole serialised form, and sorts as bytes.
+    Opaque,
 }
 
 const CLASSES: [(Writable, &str); 13] = [
@@ -50,12 +52,15 @@ impl Writable {
 
     /// The full Java class name.
     pub fn class(self) -> &'static str {
-        CLASSES[self as usize].1
+        CLASSES.get(self as usize).map_or("org.apache.hadoop.io.Writable", |(_, name)| name)
     }
 
     /// Whether payloads sort as plain bytes, so that they need no [`Self::append_sort_key`].
     pub fn sorts_as_bytes(self) -> bool {
-        matches!(self, Self::Text | Self::Bytes | Self::TypedBytes | Self::Boolean | Self::Null)
+        matches!(
+            self,
+            Self::Text | Self::Bytes | Self::TypedBytes | Self::Boolean | Self::Null | Self::Opaque
+        )
     }
 
     /// The length of the prefix before a payload of `len` bytes.
@@ -102,6 +107,7 @@ impl Writable {
             (Self::Text, [len @ 0..0x80, payload @ ..]) => {
                 Some(payload).filter(|payload| payload.len() == usize::from(*len))
             }
+            (Self::Opaque, _) => Some(serialized),
             _ => self.any_payload(serialized),
         }
     }
@@ -119,6 +125,7 @@ impl Writable {
             Self::Short => (0, 2),
             Self::Byte | Self::Boolean => (0, 1),
             Self::Null => (0, 0),
+            Self::Opaque => (0, serialized.len()),
         };
         Some(&serialized[prefix..]).filter(|payload| payload.len() == len)
     }

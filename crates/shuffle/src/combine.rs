@@ -1,6 +1,6 @@
 //! Running a combiner over sorted records.
 
-use crate::{Error, Groups, KeyOrder, Result, Sink, quote};
+use crate::{Error, Groups, KeyOrder, Result, Shuffle, Sink, quote};
 
 /// Reduces the sorted records of one partition to fewer. A combiner may run any number of times.
 pub trait Combiner: Send + Sync {
@@ -18,12 +18,13 @@ pub trait Combiner: Send + Sync {
 pub(crate) fn run(
     combiner: &dyn Combiner,
     groups: &mut Groups,
-    order: &KeyOrder,
+    shuffle: &Shuffle,
     out: &mut dyn Sink,
 ) -> Result<u64> {
     let mut checked = InOrder {
         out,
-        order,
+        order: &shuffle.order,
+        allows_disorder: shuffle.allows_disorder,
         buffer: Vec::new(),
         previous: Vec::new(),
         previous_key_len: 0,
@@ -39,6 +40,7 @@ pub(crate) fn run(
 struct InOrder<'a> {
     out: &'a mut dyn Sink,
     order: &'a KeyOrder,
+    allows_disorder: bool,
     buffer: Vec<u8>,
     /// The last sort key, which ends with its key.
     previous: Vec<u8>,
@@ -49,7 +51,7 @@ struct InOrder<'a> {
 impl Sink for InOrder<'_> {
     fn emit(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         let sort_key = self.order.sort_key(key, &mut self.buffer);
-        if sort_key < self.previous.as_slice() {
+        if sort_key < self.previous.as_slice() && !self.allows_disorder {
             let previous = &self.previous[self.previous.len() - self.previous_key_len..];
             return Err(Error::invalid(format!(
                 "the combiner broke the order of the keys: it emitted {} after {}. A combiner \

@@ -23,6 +23,10 @@ pub struct Shuffle {
     pub combiner: Option<Arc<dyn Combiner>>,
     /// How the combiner groups keys. `None` groups equal keys.
     pub combiner_grouping: Option<Arc<dyn Grouping>>,
+    /// Whether keys may be out of order in a combiner's output, and so in segments, as they may in
+    /// Hadoop. A merge then takes the least of its inputs' next keys, whatever came before. Its
+    /// records must be read with [`Groups::next_record`], since the groups' ends mean nothing.
+    pub allows_disorder: bool,
     /// Compresses the segments that go to disk.
     pub codec: Option<Codec>,
     /// The most bytes in a key and its value together.
@@ -48,6 +52,7 @@ impl Shuffle {
             grouping: None,
             combiner: None,
             combiner_grouping: None,
+            allows_disorder: false,
             codec: None,
             record_limit: Self::MAX_RECORD,
             scratch,
@@ -65,7 +70,7 @@ impl Shuffle {
         out: &mut dyn Sink,
     ) -> Result<()> {
         let mut groups = Groups::new(input, &self.order, self.combiner_grouping.clone());
-        let emitted = combine::run(combiner, &mut groups, &self.order, out)?;
+        let emitted = combine::run(combiner, &mut groups, self, out)?;
         self.tally.add(Count::CombineInputRecords, groups.records_read());
         self.tally.add(Count::CombineOutputRecords, emitted);
         Ok(())

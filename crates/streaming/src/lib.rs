@@ -16,7 +16,7 @@ mod uri;
 
 use overhand_formats::Writable;
 
-pub use build::job;
+pub use build::{job, key_order};
 pub use check::{Promises, Verdict, check};
 pub use library::translate_regex;
 pub use options::{

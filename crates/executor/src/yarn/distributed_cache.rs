@@ -1,7 +1,7 @@
 //! The files that Hadoop is to put in every container's folder.
 
 use std::os::unix::fs::symlink;
-use std::path::{self, Path};
+use std::path::{self, Path, PathBuf};
 
 use overhand_job::input::{is_remote, local_path};
 use overhand_job::{Settings, keys};
@@ -10,10 +10,17 @@ use overhand_shuffle::{Error, Result};
 use crate::shipped::{self, file_uri};
 
 /// The binary's name in a container's folder, by which `WorkerProcess.java` runs it.
-const BINARY_LINK: &str = "overhand-binary";
+pub const BINARY_LINK: &str = "overhand-binary";
 
 /// Hadoop unpacks an archive by its extension.
 const ARCHIVE_EXTENSIONS: [&str; 5] = [".zip", ".jar", ".tar", ".tar.gz", ".tgz"];
+
+/// The binary for the nodes: a local file, or a URI on the cluster.
+pub fn find_binary(settings: &Settings) -> Result<PathBuf> {
+    let named = settings.value(&keys::YARN_BINARY);
+    let found = named.map_or_else(std::env::current_exe, Ok);
+    found.map_err(|cause| Error::io("find", Path::new("this program"), cause))
+}
 
 /// Each item is a URI, with its link's name after `#`. Hadoop fails on many names that users give
 /// their files, so it gets links with plain names of ours.
@@ -27,12 +34,7 @@ impl<'a> DistributedCache<'a> {
     /// A cache that holds only the binary. Links to local files are made in `folder`.
     pub fn new(settings: &Settings, folder: &'a Path) -> Result<Self> {
         let mut cache = Self { files: Vec::new(), archives: Vec::new(), folder };
-        let binary = match settings.value(&keys::YARN_BINARY) {
-            Some(binary) => binary,
-            None => std::env::current_exe()
-                .map_err(|cause| Error::io("find", Path::new("this program"), cause))?,
-        };
-        cache.add(&binary, BINARY_LINK)?;
+        cache.add(&find_binary(settings)?, BINARY_LINK)?;
         Ok(cache)
     }
 

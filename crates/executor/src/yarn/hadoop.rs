@@ -144,7 +144,7 @@ fn is_our_link(path: &Path) -> bool {
     })
 }
 
-fn find_shim(settings: &Settings) -> Result<PathBuf> {
+pub fn find_shim(settings: &Settings) -> Result<PathBuf> {
     let named = env::var_os(SHIM_VARIABLE).filter(|name| !name.is_empty()).map(PathBuf::from);
     let beside_us = env::current_exe().unwrap_or_default().with_file_name(SHIM_NAME);
     let shim = settings.value(&keys::YARN_SHIM).or(named).unwrap_or_else(|| beside_us.clone());
@@ -152,7 +152,7 @@ fn find_shim(settings: &Settings) -> Result<PathBuf> {
         return Ok(shim);
     }
     Err(Error::invalid(format!(
-        "YARN jobs need the Java shim, and {} does not exist. Build it in overhand's source with \
+        "jobs on Hadoop need the Java shim, and {} does not exist. Build it in overhand's source with \
          `mvn -f shim package -Dinto={}`, or give its path in {SHIM_VARIABLE}",
         shim.display(),
         beside_us.parent().unwrap_or(&beside_us).display(),

@@ -7,6 +7,8 @@
 //!  watch        submits, polls, kills                       |          | fetchers
 //!                                                          HDFS     NodeManagers
 //! ```
+//!
+//! `plugin` turns this round: the job is Java's, and only its shuffle is ours.
 
 mod app_master;
 mod committer;
@@ -17,6 +19,7 @@ mod files;
 mod hadoop;
 mod history;
 mod job_spec;
+mod plugin;
 mod properties;
 mod reporter;
 mod submit;
@@ -24,5 +27,6 @@ mod watch;
 mod wire;
 mod worker;
 
+pub use plugin::{JavaFiles, serve_java_task};
 pub(crate) use submit::Yarn;
 pub(crate) use worker::YarnWorker;

@@ -3,13 +3,18 @@
 //! A number is eight bytes, big-endian. A block, a text and a list each follow their length.
 //! `Request.java` lists each request's fields.
 
+use std::fs::File;
 use std::io::{self, BufReader, BufWriter, ErrorKind, Read, Write};
+use std::os::fd::AsFd;
 use std::sync::Mutex;
 
 /// The most that a block of a file holds.
 pub const BLOCK_LEN: usize = 256 << 10;
 
 const GREETING: &[u8] = b"overhand shim protocol 1\n";
+
+/// The size of each pipe to the shim. With room for several blocks, both ends work at once.
+const PIPE_LEN: usize = 1 << 20;
 
 const OK: u64 = 0;
 const NOT_FOUND: u64 = 1;
@@ -36,6 +41,11 @@ pub enum Request {
     Done,
     Failed,
     Remove,
+    Properties,
+    Ready,
+    Combine,
+    Batch,
+    Output,
 }
 
 /// The connection to the shim. Threads take turns, one request and its reply at a time.
@@ -53,7 +63,7 @@ impl Wire {
         from: impl Read + Send + 'static,
         to: impl Write + Send + 'static,
     ) -> io::Result<Self> {
-        let mut replies = ReplyReader(BufReader::new(Box::new(from)));
+        let mut replies = ReplyReader::new(from);
         let mut fields = RequestWriter(BufWriter::new(Box::new(to)));
         fields.0.write_all(GREETING)?;
         fields.0.flush()?;
@@ -63,6 +73,17 @@ impl Wire {
             return Err(io::Error::new(ErrorKind::InvalidData, "the shim is of another version"));
         }
         Ok(Self(Mutex::new((replies, Some(fields)))))
+    }
+
+    /// Takes over standard input and output, in a process that the shim has started.
+    pub fn over_stdio() -> io::Result<Self> {
+        let from = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+        let to = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+        // What the job's code prints must not reach the pipe to the shim.
+        rustix::stdio::dup2_stdout(io::stderr())?;
+        enlarge_pipe(&from);
+        enlarge_pipe(&to);
+        Self::connect(from, to)
     }
 
     /// Reads a message that the shim sends without a request.
@@ -100,6 +121,11 @@ impl Wire {
     }
 }
 
+/// If the system refuses, the default size works too, but is slower.
+pub fn enlarge_pipe(pipe: impl AsFd) {
+    let _ = rustix::pipe::fcntl_setpipe_size(pipe, PIPE_LEN);
+}
+
 /// Whether `error` means that the shim has gone, and not that it refused a request.
 pub fn is_broken(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe)
@@ -113,6 +139,10 @@ fn send(to: &mut Option<RequestWriter>, request: Request, fields: impl Encode) -
 }
 
 impl ReplyReader {
+    pub fn new(from: impl Read + Send + 'static) -> Self {
+        Self(BufReader::new(Box::new(from)))
+    }
+
     pub fn number(&mut self) -> io::Result<u64> {
         let mut bytes = [0; 8];
         self.0.read_exact(&mut bytes)?;
@@ -131,9 +161,14 @@ impl ReplyReader {
     }
 
     pub fn block(&mut self) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; self.number()? as usize];
-        self.0.read_exact(&mut bytes)?;
-        Ok(bytes)
+        let mut bytes = Vec::new();
+        self.refill(&mut bytes).map(|()| bytes)
+    }
+
+    /// Replaces `bytes` with a block of any length.
+    pub fn refill(&mut self, bytes: &mut Vec<u8>) -> io::Result<()> {
+        bytes.resize(self.number()? as usize, 0);
+        self.0.read_exact(bytes)
     }
 
     pub fn text(&mut self) -> io::Result<String> {

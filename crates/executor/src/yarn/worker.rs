@@ -1,9 +1,8 @@
 //! The process that the shim starts in a container, for one attempt of one of Hadoop's tasks.
 
 use std::env;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::io;
-use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -30,9 +29,6 @@ use crate::http::timeouts;
 use crate::placement;
 use crate::rules::fetch_rules;
 use crate::shipped::file_uri;
-
-/// The size of each pipe to the shim. With room for several blocks, both ends work at once.
-const PIPE_LEN: usize = 1 << 20;
 
 /// The shim's first message, which describes the attempt and its container.
 struct Assignment {
@@ -168,11 +164,7 @@ impl YarnWorker {
             return tasks.into_iter().map(|task| Ok(site.run_map(&task, to)?.0)).collect();
         }
         let manifests = site.run_maps_as_one(&tasks[0], &tasks[1..], to)?;
-        // The NodeManager may be another user, who shares only the folder's group.
-        for path in [&files.data, &files.index] {
-            fs::set_permissions(path, Permissions::from_mode(0o640))
-                .map_err(|cause| Error::io("share", path, cause))?;
-        }
+        share_with_node_manager(&files)?;
         Ok(manifests)
     }
 
@@ -191,16 +183,16 @@ impl YarnWorker {
     }
 }
 
+/// The NodeManager may be another user, who shares only the folder's group.
+pub fn share_with_node_manager(files: &OutputFiles) -> Result<()> {
+    [&files.data, &files.index].into_iter().try_for_each(|path| {
+        fs::set_permissions(path, Permissions::from_mode(0o640))
+            .map_err(|cause| Error::io("share", path, cause))
+    })
+}
+
 fn greet() -> io::Result<(Wire, Assignment)> {
-    let from = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let to = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-    // What the job's code prints must not reach the pipe to the shim.
-    rustix::stdio::dup2_stdout(io::stderr())?;
-    for pipe in [&from, &to] {
-        // If the system refuses, the default size works too, but is slower.
-        let _ = rustix::pipe::fcntl_setpipe_size(pipe, PIPE_LEN);
-    }
-    let wire = Wire::connect(from, to)?;
+    let wire = Wire::over_stdio()?;
     let assignment = wire.receive(Assignment::read)?;
     Ok((wire, assignment))
 }

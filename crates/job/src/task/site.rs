@@ -157,6 +157,7 @@ impl<'a> Site<'a> {
             grouping: job.grouping.clone(),
             combiner: job.combiner.clone().map(combiner),
             combiner_grouping: job.combiner_grouping.clone(),
+            allows_disorder: false,
             codec: map_output_codec(task.settings()),
             record_limit: self.shares().record_max,
             scratch: self.scratch().clone(),

@@ -6,6 +6,7 @@ mod example;
 mod faults;
 mod hadoop;
 mod inspect;
+mod java_options;
 mod parquet;
 mod replay;
 mod report;

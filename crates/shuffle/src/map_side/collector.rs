@@ -51,6 +51,31 @@ impl Collector {
         Ok((spiller.into_runs(), self.ring))
     }
 
+    /// Adds a record whose partition the caller has chosen, and whose length it has checked.
+    #[inline]
+    pub fn emit_to(&mut self, partition: u32, key: &[u8], value: &[u8]) -> Result<()> {
+        assert!(partition < self.shuffle.partitions);
+        self.add(partition, key, value)
+    }
+
+    #[inline(always)]
+    fn add(&mut self, partition: u32, key: &[u8], value: &[u8]) -> Result<()> {
+        // A record takes as much of the ring as it does in Hadoop, so the same sizing advice holds.
+        let len = self.shuffle.types.serialized_len(key.len(), value.len());
+        let pushed = if self.shuffle.order.is_derived() {
+            self.push_derived(partition, key, value)?
+        } else {
+            let prefix = self.layout.prefix(partition, key);
+            self.push(Incoming { prefix, key, value, tail: &[], len })?
+        };
+        if !pushed {
+            self.spill_alone(partition, key, value)?;
+        }
+        self.records += 1;
+        self.bytes += len as u64;
+        Ok(())
+    }
+
     #[inline]
     fn partition(&self, key: &[u8], value: &[u8]) -> Result<u32> {
         let partitions = self.shuffle.partitions;
@@ -164,20 +189,7 @@ impl Sink for Collector {
             return Err(too_long(key, value, self.shuffle.record_limit));
         }
         let partition = self.partition(key, value)?;
-        // A record takes as much of the ring as it does in Hadoop, so the same sizing advice holds.
-        let len = self.shuffle.types.serialized_len(key.len(), value.len());
-        let pushed = if self.shuffle.order.is_derived() {
-            self.push_derived(partition, key, value)?
-        } else {
-            let prefix = self.layout.prefix(partition, key);
-            self.push(Incoming { prefix, key, value, tail: &[], len })?
-        };
-        if !pushed {
-            self.spill_alone(partition, key, value)?;
-        }
-        self.records += 1;
-        self.bytes += len as u64;
-        Ok(())
+        self.add(partition, key, value)
     }
 }
 

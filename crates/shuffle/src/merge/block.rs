@@ -191,6 +191,38 @@ impl Decoder {
     }
 }
 
+/// Makes a segment whose keys may be out of order fit for a merge. A key that is less than an
+/// earlier one is also less than every other input's next key, so it is coded as a repeat, which
+/// wins at once. Other keys are coded against the greatest before them.
+#[derive(Default)]
+pub(super) struct DisorderCoder {
+    /// The greatest sort key of the blocks so far.
+    greatest: Option<Vec<u8>>,
+}
+
+impl DisorderCoder {
+    /// Corrects the codes of the segment's next block.
+    pub fn recode(&mut self, block: &mut DecodedBlock) {
+        let mut greatest_row = None;
+        for row in 0..block.len() {
+            let key = block.sort_key(row);
+            let greatest = greatest_row.map(|at| block.sort_key(at)).or(self.greatest.as_deref());
+            if greatest.is_some_and(|greatest| key < greatest) {
+                block.rows[row].code = Code::SAME;
+                continue;
+            }
+            if let Some(greatest) = greatest.filter(|_| greatest_row.is_none_or(|at| at + 1 < row))
+            {
+                block.rows[row].code = Code::after(greatest, key);
+            }
+            greatest_row = Some(row);
+        }
+        if let Some(row) = greatest_row {
+            block.sort_key(row).clone_into(self.greatest.get_or_insert_default());
+        }
+    }
+}
+
 #[cold]
 fn wrong_types() -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, "a record is not of the job's key and value types")

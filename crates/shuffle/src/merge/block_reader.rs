@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use overhand_formats::ifile::{RecordTypes, SegmentReader};
 
-use super::block::{DecodedBlock, Decoder};
+use super::block::{DecodedBlock, Decoder, DisorderCoder};
 use super::inner_merge::InnerMerge;
 use super::limits::{InnerMerges, Layout};
 use super::segment_cursor::SegmentCursor;
@@ -29,6 +29,7 @@ enum MergeInput {
 struct SegmentDecoder {
     reader: SegmentReader<DataReader>,
     decoder: Decoder,
+    disorder: Option<DisorderCoder>,
     tally: Arc<Tally>,
 }
 
@@ -61,7 +62,8 @@ impl BlockReader {
             .map_err(|cause| segment.damaged(cause))?;
         let (types, order) = (segment.types(shuffle), shuffle.order.clone());
         let decoder = Decoder::new(types, segment.tagged, order, pool.block_len);
-        let stored = SegmentDecoder { reader, decoder, tally: shuffle.tally.clone() };
+        let disorder = shuffle.allows_disorder.then(DisorderCoder::default);
+        let stored = SegmentDecoder { reader, decoder, disorder, tally: shuffle.tally.clone() };
         Ok(Self::new(shuffle, segment, MergeInput::Segment(Box::new(stored)), pool))
     }
 
@@ -81,6 +83,9 @@ impl SegmentDecoder {
     fn next(&mut self, segment: &Segment, out: &mut DecodedBlock) -> Result<bool> {
         let read = self.decoder.next(&mut self.reader, out);
         let has_records = read.map_err(|cause| segment.damaged(cause))?;
+        if let Some(disorder) = &mut self.disorder {
+            disorder.recode(out);
+        }
         self.tally.add(Count::BytesMerged, out.stored_len() as u64);
         if segment.is_on_disk() {
             self.tally.add(Count::RecordsReadFromDisk, out.len() as u64);

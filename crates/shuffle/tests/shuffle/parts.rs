@@ -110,3 +110,43 @@ fn the_fold_table_keeps_each_keys_values_in_order() {
         assert!(found == expected, "seed {seed}");
     }
 }
+
+#[test]
+fn where_disorder_is_allowed_a_merge_takes_the_least_next_key() {
+    struct Emit(Records);
+    impl Combiner for Emit {
+        fn combine(&self, _: &mut Groups, out: &mut dyn Sink) -> Result<()> {
+            self.0.iter().try_for_each(|(key, value)| out.emit(key, value))
+        }
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let shuffle = Shuffle { allows_disorder: true, ..shuffle_in(&folder) };
+    for seed in 0..150 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let count = rng.usize(1..6);
+        let mut maps = random_maps(&mut rng, count, 200);
+        for records in maps.iter_mut().filter(|records| !records.is_empty()) {
+            records.sort();
+            let len = records.len();
+            (0..rng.usize(..8)).for_each(|_| records.swap(rng.usize(..len), rng.usize(..len)));
+        }
+        let spill = |(map, records): (u32, &Records)| {
+            let combiner = Some(Arc::new(Emit(records.clone())) as _);
+            let options = SpillOptions { map, ..Default::default() };
+            let (ring, one) = (Ring::new(4096, 1.0).unwrap(), vec![Default::default()]);
+            collect(&Shuffle { combiner, ..shuffle.clone() }, ring, options, &one)
+        };
+        let runs: Vec<_> = (0..).zip(&maps).flat_map(spill).collect();
+        let segments = segments_of(&shuffle, &runs, 0).unwrap();
+        let mut merged = merge(&shuffle, segments, MergeLimits::within(128 << 10)).unwrap();
+
+        let mut rests: Vec<_> = maps.iter().map(Vec::as_slice).collect();
+        while let Some(rest) =
+            rests.iter_mut().filter(|rest| !rest.is_empty()).min_by_key(|rest| rest[0].0.clone())
+        {
+            let (key, value) = rest.split_off_first().unwrap();
+            assert_eq!(merged.next_record().unwrap(), Some((&key[..], &value[..])), "seed {seed}");
+        }
+        assert_eq!(merged.next_record().unwrap(), None);
+    }
+}

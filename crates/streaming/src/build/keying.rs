@@ -79,6 +79,7 @@ pub fn partition_file(settings: &Settings, shipment: &Shipment) -> Option<PathBu
     local.or_else(|| remote().map(|(_, source)| source.to_owned()))
 }
 
+/// The order that the job's sort comparator gives to keys of this type.
 pub fn order(settings: &Settings, key: Writable, warnings: &mut Vec<String>) -> Result<KeyOrder> {
     // Streaming has Hadoop's old API, which groups by comparing whole keys as objects, and none of
     // these classes changes that comparison.

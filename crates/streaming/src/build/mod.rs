@@ -21,6 +21,7 @@ use crate::script::{self, Script, Shared, command};
 use crate::ship::Shipment;
 use crate::{Types, classes, uri};
 use formats::JobInput;
+pub use keying::order as key_order;
 use steps::Steps;
 
 /// The streaming job that `settings` describe. Whatever is odd about it is added to `warnings`.

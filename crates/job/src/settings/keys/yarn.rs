@@ -13,6 +13,8 @@ area! {
     YARN_BINARY: PathBuf = text("overhand.yarn.binary").chosen("this one");
     /// The JVM's share of each container. Half is its heap, and the rest of the container is the budget.
     YARN_JVM_MEMORY: u64 = size("overhand.yarn.jvm.memory", 64 << 20).or("320m");
+    /// For a Java job: the key classes, or sort comparators, whose order is that of the serialised bytes.
+    JAVA_BYTE_ORDERED: Vec<String> = text("overhand.java.byte.ordered");
     /// The queue that the job joins.
     QUEUE_NAME: String = text("mapreduce.job.queuename").old(&["mapred.job.queue.name"]);
     /// The size of a map's container, in MiB.

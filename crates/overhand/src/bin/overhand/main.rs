@@ -5,6 +5,7 @@ mod diagnostics;
 mod example;
 mod hadoop;
 mod inspect;
+mod java_options;
 mod manual;
 mod python;
 mod replay;
@@ -48,6 +49,7 @@ enum Command {
     Replay(replay::Arguments),
     Inspect(inspect::Arguments),
     HadoopHome(hadoop::home::Arguments),
+    JavaOptions(java_options::Arguments),
     Settings(settings::Arguments),
     Completions(manual::Completions),
     Manual(manual::Manual),
@@ -72,6 +74,9 @@ fn main() -> ExitCode {
 }
 
 fn run() -> anyhow::Result<ExitCode> {
+    if let Some(code) = worker::serve_java_task()? {
+        return Ok(code);
+    }
     if let Some(worker) = overhand_executor::Worker::from_env()? {
         return worker::run(worker);
     }
@@ -97,6 +102,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Replay(arguments) => replay::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
         Command::HadoopHome(arguments) => hadoop::home::run(arguments),
+        Command::JavaOptions(arguments) => java_options::run(arguments),
         Command::Settings(arguments) => settings::run(arguments),
         Command::Completions(arguments) => manual::completions(arguments, Arguments::command()),
         Command::ServePython => python::serve(),

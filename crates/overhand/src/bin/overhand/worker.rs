@@ -7,6 +7,12 @@ use overhand_executor::Worker;
 use overhand_job::keys;
 use overhand_shuffle::Disk;
 
+/// Returns `None` unless one of the shim's plug-ins has started this process.
+pub fn serve_java_task() -> Result<Option<ExitCode>> {
+    let order = |settings: &_, key| overhand_streaming::key_order(settings, key, &mut Vec::new());
+    Ok(overhand_executor::serve_java_task(&order)?)
+}
+
 pub fn run(worker: Worker) -> Result<ExitCode> {
     if worker.plan().settings.is_set(&keys::TYPED_JOB) {
         let is_python = worker.plan().settings.is_set(&keys::PYTHON_WORKER);

@@ -66,7 +66,7 @@ enum Example {
     Teravalidate { input: PathBuf, output: PathBuf },
 }
 
-fn parse_setting(text: &str) -> Result<(String, String), &'static str> {
+pub fn parse_setting(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("a setting is KEY=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
 }

@@ -46,4 +46,15 @@ enum Request {
 
   /** Path of a folder, whether it may hold anything &rarr; nothing. */
   REMOVE,
+
+  /** Names &rarr; the job's values, empty if unset. The plug-in's assignment follows. */
+  PROPERTIES,
+  /** For a map, the path of the pipe for its records &rarr; nothing. The task cannot fall back. */
+  READY,
+  /** Starts the combiner on one partition. {@link CombinerServer} has the rest. */
+  COMBINE,
+  /** Block of sorted records, which is empty after the last. */
+  BATCH,
+  /** Path and length of a map's output &rarr; where the output and its index belong. */
+  OUTPUT,
 }

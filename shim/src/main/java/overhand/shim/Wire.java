@@ -74,8 +74,13 @@ final class Wire {
       writeText(e.getMessage() == null ? e.toString() : e.getMessage().split("\n\tat ", 2)[0]);
       return;
     }
-    writeNumber(OK);
+    acknowledge();
     encoder.write(result);
+  }
+
+  /** Starts a reply that says that all went well. */
+  void acknowledge() throws IOException {
+    writeNumber(OK);
   }
 
   long readNumber() throws IOException {
@@ -91,6 +96,15 @@ final class Wire {
     int length = readInt();
     in.readFully(buffer, 0, length);
     return length;
+  }
+
+  /** Reads a block whose length has been read. */
+  void readBytes(byte[] buffer, int length) throws IOException {
+    in.readFully(buffer, 0, length);
+  }
+
+  void flush() throws IOException {
+    out.flush();
   }
 
   String readText() throws IOException {

@@ -1,9 +1,9 @@
 package overhand.shim;
 
 import java.io.Closeable;
-import java.io.EOFException;
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.Collections;
 import org.apache.hadoop.mapred.FileOutputFormat;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapred.Task;
@@ -16,14 +16,9 @@ final class Worker implements Closeable {
   private final JobConf job;
   private final Task.TaskReporter reporter;
   private final TaskAttemptID attempt;
-  private WorkerProcess process;
+  private Session session;
   private Wire wire;
   private FileServer files;
-
-  /** Serves the requests that belong to one phase of a task. */
-  interface Phase {
-    void serve(Request request) throws IOException;
-  }
 
   Worker(JobConf job, Task.TaskReporter reporter) {
     this.job = job;
@@ -33,7 +28,9 @@ final class Worker implements Closeable {
 
   /** Starts the process and sends its assignment. The secret goes nowhere but down this pipe. */
   void start(String servedFolder, byte[] shuffleSecret) throws IOException {
-    process = new WorkerProcess();
+    WorkerProcess process =
+        new WorkerProcess("./" + WorkerProcess.LINK, "yarn", Collections.emptyMap());
+    session = new Session(process, reporter, reporter::setProgress);
     wire = process.wire();
     files = new FileServer(wire, job);
 
@@ -57,35 +54,16 @@ final class Worker implements Closeable {
     files.closeAll();
   }
 
-  void serveUntil(Request last, Phase phase) throws IOException {
-    try {
-      for (Request request = wire.nextRequest(); request != last; request = wire.nextRequest()) {
-        serve(request, phase);
-      }
-    } catch (EOFException e) {
-      throw new TaskFailure("the overhand worker ended early: " + process.ending());
-    } catch (IOException | RuntimeException e) {
-      close();
-      throw e;
-    }
-  }
-
-  private void serve(Request request, Phase phase) throws IOException {
-    if (request == null) {
-      throw new EOFException();
-    }
-    switch (request) {
-      case PROGRESS:
-        relayProgress();
-        break;
-      case WARN:
-        Warnings.add(job, attempt, wire.readText(), wire.readText());
-        break;
-      case FAILED:
-        throw new TaskFailure(wire.readText());
-      default:
-        phase.serve(request);
-    }
+  void serveUntil(Request last, Session.Phase phase) throws IOException {
+    session.serveUntil(
+        last,
+        request -> {
+          if (request == Request.WARN) {
+            Warnings.add(job, attempt, wire.readText(), wire.readText());
+          } else {
+            phase.serve(request);
+          }
+        });
   }
 
   Wire wire() {
@@ -96,21 +74,10 @@ final class Worker implements Closeable {
     return files;
   }
 
-  private void relayProgress() throws IOException {
-    reporter.setProgress(wire.readProgress());
-    String status = wire.readText();
-    if (!status.isEmpty()) {
-      reporter.setStatus(status);
-    }
-    for (int left = wire.readInt(); left > 0; left--) {
-      reporter.getCounter(wire.readText(), wire.readText()).setValue(wire.readNumber());
-    }
-  }
-
   @Override
   public void close() {
-    if (process != null) {
-      process.end();
+    if (session != null) {
+      session.close();
     }
   }
 }

@@ -5,11 +5,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 
-/** The shipped {@code overhand} binary, running in the container's folder. */
+/** The shipped {@code overhand} binary, running in the task's folder. */
 final class WorkerProcess {
-  private static final String COMMAND = "OVERHAND_WORKER=$$:yarn exec ./overhand-binary";
+  /** The binary's name in a container's folder. */
+  static final String LINK = "overhand-binary";
+
+  private static final String COMMAND = "OVERHAND_WORKER=$$:$1 exec \"$0\"";
   private static final int KEPT_STDERR = 4096;
   private static final int PATIENCE_SECONDS = 5;
 
@@ -19,8 +23,10 @@ final class WorkerProcess {
   private final ByteArrayOutputStream lastStderr = new ByteArrayOutputStream();
 
   /** Returns when the binary has shown that it runs here. */
-  WorkerProcess() throws IOException {
-    process = new ProcessBuilder("/bin/sh", "-c", COMMAND).start();
+  WorkerProcess(String binary, String work, Map<String, String> environment) throws IOException {
+    ProcessBuilder builder = new ProcessBuilder("/bin/sh", "-c", COMMAND, binary, work);
+    builder.environment().putAll(environment);
+    process = builder.start();
     stderrCopier.setDaemon(true);
     stderrCopier.start();
     wire = new Wire(process.getInputStream(), process.getOutputStream());
@@ -41,7 +47,9 @@ final class WorkerProcess {
         String.format(
             "the overhand binary cannot start on the node %s (%s): %s%n"
                 + "Build one that suits the nodes, and name it in overhand.yarn.binary",
-            System.getenv("NM_HOST"), System.getProperty("os.arch"), reason));
+            System.getenv().getOrDefault("NM_HOST", "localhost"),
+            System.getProperty("os.arch"),
+            reason));
   }
 
   Wire wire() {
@@ -55,9 +63,9 @@ final class WorkerProcess {
     return (status + "\n" + new String(lastStderr.toByteArray(), UTF_8)).trim();
   }
 
-  /** Closes the process's input, at which it stops its scripts and exits. */
+  /** Closes the process's pipes, at which it stops its scripts and exits. */
   void end() {
-    try {
+    try (InputStream requests = process.getInputStream()) {
       process.getOutputStream().close();
     } catch (IOException expected) {
       // The process has exited already.
