@@ -18,23 +18,38 @@ pub fn for_each(
     types: RecordTypes,
     mut take: impl FnMut(u32, &[u8], &[u8]) -> Result<()>,
 ) -> Result<()> {
+    take_while(batch, types, |number, key, value| take(number, key, value).map(|()| true)).map(drop)
+}
+
+/// Like [`for_each`], until `take` refuses a record. Returns the length of those that it took.
+#[inline(always)]
+pub fn take_while(
+    batch: &[u8],
+    types: RecordTypes,
+    mut take: impl FnMut(u32, &[u8], &[u8]) -> Result<bool>,
+) -> Result<usize> {
     let malformed = || Error::invalid("a key is not serialised as its class should be");
     let mut at = 0;
     while at < batch.len() {
         let record = types.locate(batch, at).ok_or_else(malformed)?;
         let (number, len) = vint::decode(&batch[record.value.end..]).ok_or_else(malformed)?;
-        at = record.value.end + len;
-        take(number as u32, &batch[record.key], &batch[record.value])?;
+        let end = record.value.end + len;
+        if !take(number as u32, &batch[record.key], &batch[record.value])? {
+            break;
+        }
+        at = end;
     }
-    Ok(())
+    Ok(at)
 }
 
 /// Replaces `batch` with about `len` bytes of the next `records`. It is left empty at their end.
+/// `unpack` gives a stored value's own bytes, and how many records it stands for.
 pub fn fill(
     batch: &mut Vec<u8>,
     len: usize,
     types: RecordTypes,
     records: &mut Groups,
+    unpack: impl Fn(&[u8]) -> (&[u8], i64),
 ) -> Result<()> {
     /// Bounds the time for which the JVM waits, when all records are the same.
     const MOST_REPEATS: i64 = 1 << 20;
@@ -44,9 +59,10 @@ pub fn fill(
         && times < MOST_REPEATS
         && let Some((key, value)) = records.next_record()?
     {
+        let (value, more) = unpack(value);
         if times > 0 {
             if &batch[key_start..value_start] == key && &batch[value_start..] == value {
-                times += 1;
+                times += more;
                 continue;
             }
             vint::append(times, batch);
@@ -54,13 +70,18 @@ pub fn fill(
         vint::append(types.key.serialized_len(key.len()) as i64, batch);
         vint::append(value.len() as i64, batch);
         types.key.append_serialized(key, batch);
-        (key_start, value_start, times) = (batch.len() - key.len(), batch.len(), 1);
+        (key_start, value_start, times) = (batch.len() - key.len(), batch.len(), more);
         batch.extend_from_slice(value);
     }
     if times > 0 {
         vint::append(times, batch);
     }
     Ok(())
+}
+
+/// Unpacks a value that stands for one record.
+pub fn once(value: &[u8]) -> (&[u8], i64) {
+    (value, 1)
 }
 
 #[cfg(test)]
@@ -91,7 +112,7 @@ mod tests {
 
             let (mut batch, mut found) = (Vec::new(), Vec::new());
             loop {
-                fill(&mut batch, rng.usize(1..2000), types, &mut sorted).unwrap();
+                fill(&mut batch, rng.usize(1..2000), types, &mut sorted, once).unwrap();
                 if batch.is_empty() {
                     break;
                 }

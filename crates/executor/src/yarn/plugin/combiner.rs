@@ -5,7 +5,7 @@ use std::sync::Arc;
 use overhand_formats::ifile::RecordTypes;
 use overhand_shuffle::{Combiner, Groups, Result, Sink};
 
-use super::{batch, lost_shim};
+use super::{batch, lost_shim, repeats};
 use crate::yarn::wire::{Block, Request, Wire};
 
 /// Only one side writes at a time, so neither can be stuck on a full pipe. The JVM sends batches of
@@ -14,15 +14,18 @@ pub struct JavaCombiner {
     pub wire: Arc<Wire>,
     pub types: RecordTypes,
     pub batch_len: usize,
+    /// Whether the values that it is given end with [a count](super::repeats).
+    pub takes_counts: bool,
 }
 
 impl Combiner for JavaCombiner {
     fn combine(&self, groups: &mut Groups, out: &mut dyn Sink) -> Result<()> {
         let (mut input, mut output) = (Vec::new(), Vec::new());
+        let unpack = if self.takes_counts { repeats::split_count } else { batch::once };
         self.wire.notify(Request::Combine, ()).map_err(lost_shim)?;
         loop {
             // The JVM works on one batch while the next is filled.
-            batch::fill(&mut input, self.batch_len, self.types, groups)?;
+            batch::fill(&mut input, self.batch_len, self.types, groups, unpack)?;
             self.take_output(&mut output, out)?;
             self.wire.notify(Request::Batch, Block(&input)).map_err(lost_shim)?;
             if input.is_empty() {

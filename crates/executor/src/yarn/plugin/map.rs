@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fs, io};
 
+use overhand_formats::ifile::RecordTypes;
 use overhand_job::{Counter, keys};
 use overhand_shuffle::{
-    Collector, Count, Result, Ring, Run, Shuffle, SpillOptions, Tally, merge_spills,
+    Collector, Combiner, Count, Result, Ring, Run, Shuffle, SpillOptions, Tally, merge_spills,
 };
 use overhand_transport::OutputFiles;
 
 use super::combiner::JavaCombiner;
+use super::repeats::RepeatCounter;
 use super::task::{JavaTask, report};
 use super::{batch, lost_shim};
 use crate::yarn::wire::{self, ReplyReader, Request, Wire};
@@ -21,14 +23,23 @@ use crate::yarn::worker::share_with_node_manager;
 const BATCH: u64 = 0;
 const RESIZE_RING: u64 = 1;
 
+/// What the job combines, as in `CombinerServer.java`. Any other number stands for any values.
+const NO_COMBINER: u64 = 0;
+const COMBINES_NUMBERS: u64 = 2;
+
 pub fn run(task: &JavaTask) -> Result<()> {
-    let read = |from: &mut ReplyReader| Ok((from.number()? as usize, from.number()? > 0));
-    let (ring_size, has_combiner) = task.wire.receive(read).map_err(lost_shim)?;
-    let shuffle = &with_callbacks(task, has_combiner);
-    let (collector, mut spills) = collect(task, shuffle, ring_size)?;
+    let read = |from: &mut ReplyReader| Ok((from.number()? as usize, from.number()?));
+    let (ring_size, combining) = task.wire.receive(read).map_err(lost_shim)?;
+    let shuffle = &Shuffle {
+        combiner: (combining != NO_COMBINER).then(|| combiner(task, false)),
+        ..with_reports(task)
+    };
+    let first = Intake::start(task, shuffle, ring_size, combining == COMBINES_NUMBERS)?;
+    let mut spills = Vec::new();
+    let intake = collect(task, shuffle, first, &mut spills)?;
 
     let spilled = || shuffle.tally.get(Count::RecordsWrittenToDisk);
-    let finish = || collector.finish().map(|(last, _ring)| last);
+    let finish = || intake.finish();
     spills.extend(task.report_during(|| report_merge(&task.wire, &shuffle.tally, 0), finish)?);
     let total = spilled();
     task.report_during(
@@ -41,13 +52,15 @@ pub fn run(task: &JavaTask) -> Result<()> {
     report(&task.wire, (1, 1), &[(Counter::SpilledRecords, spilled())])
 }
 
-/// The task's shuffle, with the job's combiner and a report after each spill.
-fn with_callbacks(task: &JavaTask, has_combiner: bool) -> Shuffle {
+fn combiner(task: &JavaTask, takes_counts: bool) -> Arc<dyn Combiner> {
+    let (wire, types, batch_len) = (task.wire.clone(), task.shuffle.types, task.batch_len);
+    Arc::new(JavaCombiner { wire, types, batch_len, takes_counts })
+}
+
+/// The task's shuffle, with a report after each spill.
+fn with_reports(task: &JavaTask) -> Shuffle {
     let (wire, tally) = (task.wire.clone(), task.shuffle.tally.clone());
-    let combiner =
-        JavaCombiner { wire: wire.clone(), types: task.shuffle.types, batch_len: task.batch_len };
     Shuffle {
-        combiner: has_combiner.then(|| Arc::new(combiner) as _),
         // If the JVM has gone, the pipe of records ends.
         observer: Some(Arc::new(move |event| {
             if matches!(event, overhand_shuffle::Event::Spilled(_)) {
@@ -64,35 +77,82 @@ fn report_merge(wire: &Wire, tally: &Tally, total: u64) -> Result<()> {
     report(wire, (tally.get(Count::RecordsReadFromDisk), total), &counts)
 }
 
-/// Takes every record. Returns the collector, and the spills of those that had larger rings.
-fn collect(task: &JavaTask, shuffle: &Shuffle, ring_size: usize) -> Result<(Collector, Vec<Run>)> {
-    let options = SpillOptions {
-        map: task.attempt.task,
-        index_cache_limit: task.settings.or_default(&keys::INDEX_CACHE_LIMIT),
-        spill_limit: task.settings.or_default(&keys::SPILL_FILES_LIMIT).try_into().ok(),
-        ..SpillOptions::default()
-    };
-    let start = |size| {
-        let ring = Ring::new(size, task.settings.or_default(&keys::SPILL_PERCENT));
-        ring.map(|ring| Collector::new(shuffle.clone(), ring, options.clone()))
-    };
-    let mut collector = start(ring_size)?;
+/// Takes every record. Returns the last intake, and adds the runs of earlier ones to `spills`.
+fn collect(
+    task: &JavaTask,
+    shuffle: &Shuffle,
+    mut intake: Intake,
+    spills: &mut Vec<Run>,
+) -> Result<Intake> {
     let mut records = open_pipe(&task.wire).map_err(lost_shim)?;
-    let (mut spills, mut batch) = (Vec::new(), Vec::new());
+    let mut batch = Vec::new();
     loop {
+        let (memory, counts) = (intake.memory, intake.counter.is_some());
         match records.number().map_err(lost_shim)? {
             BATCH => {
                 records.refill(&mut batch).map_err(lost_shim)?;
-                batch::for_each(&batch, shuffle.types, |partition, key, value| {
-                    collector.emit_to(partition, key, value)
-                })?;
+                let taken = intake.add(&batch, shuffle.types)?;
+                if taken < batch.len() {
+                    spills.extend(intake.finish()?);
+                    intake = Intake::start(task, shuffle, memory, false)?;
+                    intake.add(&batch[taken..], shuffle.types)?;
+                }
             }
             RESIZE_RING => {
-                spills.extend(collector.finish()?.0);
-                collector = start(records.number().map_err(lost_shim)? as usize)?;
+                spills.extend(intake.finish()?);
+                let memory = records.number().map_err(lost_shim)? as usize;
+                intake = Intake::start(task, shuffle, memory, counts)?;
             }
-            _ => return Ok((collector, spills)),
+            _ => return Ok(intake),
         }
+    }
+}
+
+/// A collector, and perhaps a counter of repeats before it.
+struct Intake {
+    collector: Collector,
+    counter: Option<RepeatCounter>,
+    memory: usize,
+}
+
+impl Intake {
+    fn start(task: &JavaTask, shuffle: &Shuffle, memory: usize, counts: bool) -> Result<Self> {
+        let options = SpillOptions {
+            map: task.attempt.task,
+            index_cache_limit: task.settings.or_default(&keys::INDEX_CACHE_LIMIT),
+            spill_limit: task.settings.or_default(&keys::SPILL_FILES_LIMIT).try_into().ok(),
+            ..SpillOptions::default()
+        };
+        let (mut shuffle, table) = (shuffle.clone(), if counts { memory / 32 } else { 0 });
+        if counts {
+            shuffle.combiner = Some(combiner(task, true));
+        }
+        let ring = Ring::new(memory - table, task.settings.or_default(&keys::SPILL_PERCENT))?;
+        let counter = counts.then(|| RepeatCounter::new(table));
+        Ok(Self { collector: Collector::new(shuffle, ring, options), counter, memory })
+    }
+
+    /// Returns how many bytes of `batch` it took. It stops at a record that its counter cannot take.
+    fn add(&mut self, batch: &[u8], types: RecordTypes) -> Result<usize> {
+        let mut emit =
+            |partition, key: &[u8], value: &[u8]| self.collector.emit_to(partition, key, value);
+        let Some(counter) = &mut self.counter else {
+            return batch::for_each(batch, types, emit).map(|()| batch.len());
+        };
+        batch::take_while(batch, types, |partition, key, value| {
+            if !RepeatCounter::takes(key, value) {
+                return Ok(false);
+            }
+            counter.add((partition, key, value), &mut emit).map(|()| true)
+        })
+    }
+
+    fn finish(self) -> Result<Vec<Run>> {
+        let Self { mut collector, counter, .. } = self;
+        if let Some(mut counter) = counter {
+            counter.flush(|partition, key, value| collector.emit_to(partition, key, value))?;
+        }
+        collector.finish().map(|(runs, _ring)| runs)
     }
 }
 

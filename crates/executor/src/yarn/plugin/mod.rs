@@ -12,6 +12,7 @@ mod combiner;
 mod files;
 mod map;
 mod reduce;
+mod repeats;
 mod task;
 
 use std::io;

@@ -138,7 +138,7 @@ fn send(task: &JavaTask, mut records: Groups, total: u64) -> Result<()> {
     let merged_before = tally.get(Count::BytesMerged);
     let mut batch = Vec::new();
     loop {
-        batch::fill(&mut batch, task.batch_len, task.shuffle.types, &mut records)?;
+        batch::fill(&mut batch, task.batch_len, task.shuffle.types, &mut records, batch::once)?;
         // In a reducer, Hadoop counts a record as spilled each time it is read from disk.
         let counts = [(Counter::SpilledRecords, tally.get(Count::RecordsReadFromDisk))];
         report(&task.wire, (tally.get(Count::BytesMerged) - merged_before, total), &counts)?;

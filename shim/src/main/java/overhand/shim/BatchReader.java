@@ -1,7 +1,9 @@
 package overhand.shim;
 
+import java.io.DataInputStream;
 import java.io.IOException;
 import org.apache.hadoop.io.DataInputBuffer;
+import org.apache.hadoop.io.Writable;
 import org.apache.hadoop.mapred.RawKeyValueIterator;
 import org.apache.hadoop.util.Progress;
 
@@ -9,6 +11,8 @@ import org.apache.hadoop.util.Progress;
 abstract class BatchReader implements RawKeyValueIterator {
   private final DataInputBuffer key = new DataInputBuffer();
   private final DataInputBuffer value = new DataInputBuffer();
+  private final Slice slice = new Slice();
+  private final DataInputStream sliceData = new DataInputStream(slice);
   private final Share progress = new Share();
   private byte[] bytes = new byte[0];
   private int position;
@@ -56,6 +60,14 @@ abstract class BatchReader implements RawKeyValueIterator {
     }
     repeats--;
     return true;
+  }
+
+  /** Deserialises the current record. */
+  final void read(Writable intoKey, Writable intoValue) throws IOException {
+    slice.reset(bytes, keyStart, keyLength);
+    intoKey.readFields(sliceData);
+    slice.reset(bytes, keyStart + keyLength, valueLength);
+    intoValue.readFields(sliceData);
   }
 
   @Override

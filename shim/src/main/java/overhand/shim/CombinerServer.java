@@ -1,6 +1,13 @@
 package overhand.shim;
 
 import java.io.IOException;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.hadoop.io.IntWritable;
+import org.apache.hadoop.io.LongWritable;
+import org.apache.hadoop.io.NullWritable;
+import org.apache.hadoop.io.VIntWritable;
+import org.apache.hadoop.io.VLongWritable;
 import org.apache.hadoop.mapred.Counters;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapred.MapOutputCollector;
@@ -18,6 +25,15 @@ import org.apache.hadoop.util.ReflectionUtils;
  * the one that reads, so each turn on the wire is taken under this object's lock.
  */
 final class CombinerServer<K, V> extends BatchReader implements OutputCollector<K, V> {
+  /** Values that are short and often the same, so that the engine gains by counting repeats. */
+  private static final List<Class<?>> NUMBERS =
+      Arrays.asList(
+          IntWritable.class,
+          LongWritable.class,
+          NullWritable.class,
+          VIntWritable.class,
+          VLongWritable.class);
+
   private final JobConf job;
   private final TaskAttemptID attempt;
   private final Task.TaskReporter reporter;
@@ -36,8 +52,12 @@ final class CombinerServer<K, V> extends BatchReader implements OutputCollector<
     reporter.getCounter(TaskCounter.COMBINE_INPUT_RECORDS);
   }
 
-  boolean hasCombiner() {
-    return runner != null;
+  /** What the job combines, as in {@code map.rs}: nothing, any values, or numbers. */
+  int kind() {
+    if (runner == null) {
+      return 0;
+    }
+    return NUMBERS.contains(job.getMapOutputValueClass()) ? 2 : 1;
   }
 
   /** Serves one {@link Request#COMBINE}. */

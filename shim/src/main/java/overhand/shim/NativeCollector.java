@@ -46,6 +46,11 @@ final class NativeCollector<K, V> implements MapOutputCollector<K, V> {
   private volatile Throwable failure;
   private boolean hasEnded;
 
+  /** Where Hadoop would put the map's files. The task's own thread asks, before the last record. */
+  private volatile Path offeredOutput;
+
+  private volatile Path offeredIndex;
+
   /** What has been collected since the counters were last brought up to date. */
   private long newRecords;
 
@@ -85,7 +90,7 @@ final class NativeCollector<K, V> implements MapOutputCollector<K, V> {
     session = engine.start(reporter, context.getMapTask().getSortPhase()::set);
     Wire wire = session.wire();
     wire.writeNumber(ring.bytes());
-    wire.writeNumber(combiner.hasCombiner() ? 1 : 0);
+    wire.writeNumber(combiner.kind());
     session.serveUntil(Request.READY, Session.NOTHING);
     FileOutputStream out = new FileOutputStream(wire.readText());
     pipe = out;
@@ -121,6 +126,10 @@ final class NativeCollector<K, V> implements MapOutputCollector<K, V> {
       declaration.conclude();
     }
     if (!hasEnded) {
+      // Every thread that has used a file system slows each later look at its statistics.
+      MapOutputFile layout = context.getMapTask().getMapOutputFile();
+      offeredOutput = layout.getOutputFileForWrite(LocalDirAllocator.SIZE_UNKNOWN);
+      offeredIndex = layout.getOutputIndexFileForWriteInVolume(offeredOutput);
       hasEnded = true;
       send(
           () -> {
@@ -227,13 +236,10 @@ final class NativeCollector<K, V> implements MapOutputCollector<K, V> {
   private void placeOutput(Wire wire) throws IOException {
     String merged = wire.readText();
     reporter.incrCounter(TaskCounter.MAP_OUTPUT_MATERIALIZED_BYTES, wire.readNumber());
-    MapOutputFile layout = context.getMapTask().getMapOutputFile();
-    Path offered = layout.getOutputFileForWrite(LocalDirAllocator.SIZE_UNKNOWN);
-    File data = engine.onSameDisk(Engine.localPath(offered), merged);
+    File data = engine.onSameDisk(Engine.localPath(offeredOutput), merged);
     Files.createDirectories(data.getParentFile().toPath());
     wire.acknowledge();
     wire.writeText(data);
-    wire.writeText(
-        new File(data.getParent(), layout.getOutputIndexFileForWriteInVolume(offered).getName()));
+    wire.writeText(new File(data.getParent(), offeredIndex.getName()));
   }
 }

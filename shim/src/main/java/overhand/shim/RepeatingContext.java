@@ -107,8 +107,7 @@ final class RepeatingContext<K, V> extends ReduceContextImpl<K, V, K, V> {
     /** The combiner may have changed either object. */
     private V again() {
       try {
-        ((Writable) getCurrentKey()).readFields(input.getKey());
-        ((Writable) getCurrentValue()).readFields(input.getValue());
+        input.read((Writable) getCurrentKey(), (Writable) getCurrentValue());
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }
