@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use overhand_job::{Control, Counters, Event, Job, Placement, Plan, Reused, Settings, Staging};
 use overhand_shuffle::{Disk, Error, ErrorKind, Result};
+use overhand_storage::serial::{Section, thread_time};
 use tracing::{debug, info};
 
 use crate::finished::Done;
@@ -114,7 +115,23 @@ pub(crate) fn run<E: Executor>(
         info!(%error, "aborting");
         committer.abort_job(error, control);
     })?;
+    log_serial_time();
     Ok(Outcome { plan, counters })
+}
+
+/// For `bench/serial-share`. Tasks have threads of their own, so all that this thread has done, from
+/// planning to the commit, it did alone.
+fn log_serial_time() {
+    let seconds = |section: Section| section.total().as_secs_f64();
+    debug!(
+        target: "overhand_serial",
+        job = thread_time().as_secs_f64(),
+        scheduling = seconds(Section::Scheduling),
+        cutting = seconds(Section::Cutting),
+        ordering = seconds(Section::Ordering),
+        file_lock = seconds(Section::FileLock),
+        "processor seconds in serial sections"
+    );
 }
 
 /// Completes the executor's plan with the cuts of a total order, which may need a sample.

@@ -10,6 +10,7 @@ use std::thread::{self, Scope};
 
 use overhand_job::{Side, Site, Staging, Task};
 use overhand_shuffle::{Error, Result};
+use overhand_storage::serial::Section;
 use overhand_transport::{Action, CompletionLog};
 
 use crate::exchange::Exchange;
@@ -90,6 +91,7 @@ impl Threads<'_> {
     /// Applies `update`, and returns the tasks that must start now.
     fn due_after(&self, update: Option<TaskUpdate>) -> Vec<Task> {
         let state = &mut *self.state.lock().expect(NO_PANIC);
+        let _timer = Section::Scheduling.enter();
         if state.end.is_some() {
             return Vec::new();
         }

@@ -95,6 +95,11 @@ pub enum Partitioning {
 /// The body of a map task. It owns the loop, so that it can move records in blocks.
 pub trait Mapper: Send + Sync {
     fn map(&self, task: &Task, input: &mut dyn RecordReader, out: &mut dyn Sink) -> Result<()>;
+
+    /// Whether the mapper runs in this process. A script is started for each split, and sees its ends.
+    fn is_native(&self) -> bool {
+        true
+    }
 }
 
 /// The body of a reduce task, or a combiner.

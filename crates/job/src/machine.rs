@@ -24,12 +24,26 @@ pub fn memory() -> u64 {
     static MEMORY: LazyLock<u64> = LazyLock::new(|| {
         let machine = rustix::system::sysinfo();
         let physical = machine.totalram as u64 * u64::from(machine.mem_unit);
-        let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-        let limits = [cgroup_limit(&membership, Path::new("/sys/fs/cgroup")), slurm_memory()];
+        let limits = [own_cgroup_limit(), slurm_memory()];
         let limits = limits.into_iter().chain([mappable().map(|limit| limit / 2)]).flatten();
         limits.map(|limit| limit / 2).fold(physical / 4, u64::min)
     });
     *MEMORY
+}
+
+/// About how much the page cache can hold: what the machine has available, within the cgroup's limit.
+pub fn page_cache() -> u64 {
+    let memory = fs::read_to_string("/proc/meminfo").unwrap_or_default();
+    let available = memory.lines().find_map(|line| {
+        let kibibytes = line.strip_prefix("MemAvailable:")?.strip_suffix("kB")?;
+        Some(kibibytes.trim().parse::<u64>().ok()? << 10)
+    });
+    available.into_iter().chain(own_cgroup_limit()).min().unwrap_or(u64::MAX)
+}
+
+fn own_cgroup_limit() -> Option<u64> {
+    let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    cgroup_limit(&membership, Path::new("/sys/fs/cgroup"))
 }
 
 /// How many of `wanted` workers may run at once, if each has `threads_each` threads. Under

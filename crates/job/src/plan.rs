@@ -39,7 +39,11 @@ impl Plan {
         for warning in job.settings.validate()? {
             control.warn(&warning, &warning);
         }
-        let context = ReadContext::for_planning(&job.settings, control);
+        let context = ReadContext {
+            wants_short_splits: job.settings.or_default(&keys::REDUCES) > 0
+                && job.inputs.iter().all(|input| input.mapper.is_native()),
+            ..ReadContext::for_planning(&job.settings, control)
+        };
         let mut splits = Splits::default();
         for (number, input) in job.inputs.iter().enumerate() {
             let files = input::list(&input.paths, &job.settings, &control.disk)?;

@@ -11,6 +11,12 @@ use crate::{FrequentKey, RingShape};
 pub enum Event {
     Spilled(Spill),
     Merged(Merge),
+    /// A merge on several threads has ended. `took` is the processor time of the writing that they
+    /// had to take turns at.
+    WroteInTurn {
+        threads: usize,
+        took: Duration,
+    },
 }
 
 /// A buffer of records was sorted and stored as a run.

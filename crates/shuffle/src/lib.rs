@@ -33,8 +33,8 @@ pub use memory::budget::{Budget, Reservation};
 pub use merge::{MergeLimits, RangeOutput, merge, merge_in_ranges, merge_into_one, segments_of};
 pub use order::key_order::{Grouping, KeyOrder, SortKey, append_field};
 pub use overhand_storage::{
-    Cancel, Disk, Error, ErrorKind, FileReader, FileSystem, FileWriter, OsFileSystem, ReadAt,
-    Result, Scratch, Status, WriteFile, quote,
+    Cancel, Disk, Error, ErrorKind, FileReader, FileSystem, FileWriter, OsFileSystem, Place,
+    ReadAt, Result, Scratch, Status, WriteFile, quote,
 };
 pub use record::Sink;
 pub use reduce_side::groups::Groups;

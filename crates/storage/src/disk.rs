@@ -21,6 +21,7 @@ pub struct Disk {
     local: Arc<dyn FileSystem>,
     stores: Arc<Stores>,
     buffers: Buffers,
+    is_beyond_cache: bool,
 }
 
 /// The memory that transfers to and from remote stores may take. Local files take none.
@@ -55,7 +56,7 @@ impl Default for Disk {
 impl Disk {
     /// Plain paths go to `local`. Remote stores are configured by the environment alone.
     pub fn new(local: Arc<dyn FileSystem>) -> Self {
-        Self { local, stores: Arc::default(), buffers: Buffers::default() }
+        Self { local, stores: Arc::default(), buffers: Buffers::default(), is_beyond_cache: false }
     }
 
     /// A disk whose remote stores are configured by a job's settings too, and obey `cancel`.
@@ -79,6 +80,11 @@ impl Disk {
 
     pub fn with_buffers(&self, buffers: Buffers) -> Self {
         Self { buffers, ..self.clone() }
+    }
+
+    /// A disk for data that outgrows the page cache: what has been read is dropped from it.
+    pub fn beyond_cache(&self) -> Self {
+        Self { is_beyond_cache: true, ..self.clone() }
     }
 
     pub fn buffers(&self) -> Buffers {
@@ -161,12 +167,12 @@ impl Disk {
 
     /// Opens `path` to be read from `offset` on. For input, [`crate::Stamp::open`] is better.
     pub fn open(&self, path: &Path, offset: u64) -> io::Result<FileReader> {
-        Ok(FileReader::new(self.store(path)?.open(path)?, offset))
+        Ok(FileReader::new(self.store(path)?.open(path)?, offset, self.is_beyond_cache))
     }
 
     pub(crate) fn open_planned(&self, read: &PlannedRead) -> io::Result<FileReader> {
         let file = self.store(read.path)?.open_planned(read, self.buffers.read)?;
-        Ok(FileReader::new(file, read.range.start))
+        Ok(FileReader::new(file, read.range.start, self.is_beyond_cache))
     }
 
     /// Tells a store of a read that will soon begin. Returns false if it has no room yet.

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::{Error, ReadAt, Result, WriteFile};
+use crate::page_cache::{ReadOnce, WriteBehind};
+use crate::{Error, Place, ReadAt, Result, WriteFile};
 
 /// An unbuffered file being written. Only [`Self::close`] keeps it: dropping it discards the file, so
 /// no file can be used whose close was not checked.
@@ -12,11 +13,28 @@ use crate::{Error, ReadAt, Result, WriteFile};
 pub struct FileWriter {
     file: Box<dyn WriteFile>,
     path: PathBuf,
+    behind: Option<WriteBehind>,
 }
 
 impl FileWriter {
     pub(crate) fn new(file: Box<dyn WriteFile>, path: &Path) -> Self {
-        Self { file, path: path.to_owned() }
+        Self { file, path: path.to_owned(), behind: None }
+    }
+
+    /// Keeps the file out of the page cache, as the job will not read it.
+    pub fn uncached(self) -> Self {
+        Self { behind: Some(WriteBehind::default()), ..self }
+    }
+
+    /// Sets the next `len` bytes aside for any thread to fill. With `None` the caller writes them.
+    pub fn reserve(&mut self, len: usize) -> io::Result<Option<Place>> {
+        Ok(self.file.reserve(len)?.inspect(|_| self.advance(len)))
+    }
+
+    fn advance(&mut self, len: usize) {
+        if let (Some(behind), Some(file)) = (&mut self.behind, self.file.as_file()) {
+            behind.advance(file, len);
+        }
     }
 
     pub(crate) fn allow_replacing(&mut self, is_allowed: bool) {
@@ -53,7 +71,7 @@ impl FileWriter {
 
 impl Write for FileWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes)
+        self.file.write(bytes).inspect(|&len| self.advance(len))
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -65,11 +83,12 @@ impl Write for FileWriter {
 pub struct FileReader {
     file: Box<dyn ReadAt>,
     offset: u64,
+    once: Option<ReadOnce>,
 }
 
 impl FileReader {
-    pub(crate) fn new(file: Box<dyn ReadAt>, offset: u64) -> Self {
-        Self { file, offset }
+    pub(crate) fn new(file: Box<dyn ReadAt>, offset: u64, is_read_once: bool) -> Self {
+        Self { file, offset, once: is_read_once.then(|| ReadOnce::new(offset)) }
     }
 }
 
@@ -77,6 +96,9 @@ impl io::Read for FileReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let len = self.file.read_at(buffer, self.offset)?;
         self.offset += len as u64;
+        if let (Some(once), Some(file)) = (&mut self.once, self.file.as_file()) {
+            once.reached(file, self.offset);
+        }
         Ok(len)
     }
 }
@@ -88,6 +110,7 @@ impl io::Seek for FileReader {
             io::SeekFrom::Current(step) => self.offset.saturating_add_signed(step),
             io::SeekFrom::End(_) => return Err(io::ErrorKind::Unsupported.into()),
         };
+        self.once = self.once.take().map(|_| ReadOnce::new(self.offset));
         Ok(self.offset)
     }
 }

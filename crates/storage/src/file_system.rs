@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind::Unsupported, Write};
 use std::path::Path;
 
-use crate::Store;
+use crate::{Place, Store};
 
 /// Only this machine's files need the methods that have defaults.
 pub trait FileSystem: Store {
@@ -61,6 +61,11 @@ pub trait WriteFile: Write + Send {
 
     /// Says whether `close` may replace an existing file, on a store where a file appears only then.
     fn allow_replacing(&mut self, _is_allowed: bool) {}
+
+    /// Sets the next `len` bytes aside for any thread to fill, if that is possible and worth while.
+    fn reserve(&mut self, _len: usize) -> io::Result<Option<Place>> {
+        Ok(None)
+    }
 
     /// The open file, if it is on this machine.
     fn as_file(&self) -> Option<&File> {

@@ -25,11 +25,14 @@ pub mod local;
 #[cfg(any(feature = "s3", feature = "https"))]
 mod network;
 mod owned_folder;
+mod page_cache;
 pub mod parallel;
 mod replacement;
 #[cfg(any(feature = "hdfs", feature = "network"))]
 mod runtime;
 mod scratch;
+pub mod serial;
+mod shared_file;
 mod store;
 mod stores;
 pub mod tree;
@@ -44,5 +47,6 @@ pub use local::OsFileSystem;
 pub use owned_folder::{Clearing, OwnedFolder};
 pub use replacement::Replacement;
 pub use scratch::{Scratch, ScratchFile, ScratchWriter};
+pub use shared_file::Place;
 pub use store::{Entry, EntryKind, PlannedRead, ReadAt, Stamp, Status, Store};
 pub use stores::{Mount, StoreContext, Traffic, TrafficMeter, is_secret};

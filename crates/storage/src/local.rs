@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
-use crate::{Entry, EntryKind, FileSystem, ReadAt, Status, Store, WriteFile};
+use crate::shared_file::SharedFile;
+use crate::{Entry, EntryKind, FileSystem, Place, ReadAt, Status, Store, WriteFile};
 
 /// Closes a file that was written to. Dropping a `File` ignores the error, and NFS may report a full
 /// disk or quota only there.
@@ -160,6 +161,14 @@ fn make_writable(folder: &Path) -> io::Result<()> {
 pub(crate) struct LocalFile {
     file: File,
     unfinished: RemoveOnDrop,
+    sharing: Sharing,
+}
+
+enum Sharing {
+    /// The bytes that have been asked for so far. A short file is not worth sharing.
+    NotYet(usize),
+    Shared(SharedFile),
+    Never,
 }
 
 struct RemoveOnDrop(Option<PathBuf>);
@@ -173,13 +182,21 @@ impl Drop for RemoveOnDrop {
 
 impl LocalFile {
     pub fn create(path: &Path, mode: u32) -> io::Result<Self> {
-        let file = File::options().write(true).create_new(true).mode(mode).open(path)?;
-        Ok(Self { file, unfinished: RemoveOnDrop(Some(path.to_owned())) })
+        let file = File::options().read(true).write(true).create_new(true).mode(mode).open(path)?;
+        let unfinished = RemoveOnDrop(Some(path.to_owned()));
+        Ok(Self { file, unfinished, sharing: Sharing::NotYet(0) })
     }
 
     /// For a device or a pipe, which stays whatever happens.
     pub fn existing(file: File) -> Self {
-        Self { file, unfinished: RemoveOnDrop(None) }
+        Self { file, unfinished: RemoveOnDrop(None), sharing: Sharing::Never }
+    }
+
+    fn end_sharing(&mut self) -> io::Result<()> {
+        match std::mem::replace(&mut self.sharing, Sharing::Never) {
+            Sharing::Shared(shared) => shared.finish(),
+            Sharing::NotYet(_) | Sharing::Never => Ok(()),
+        }
     }
 }
 
@@ -195,11 +212,26 @@ impl Write for LocalFile {
 
 impl WriteFile for LocalFile {
     fn sync(&mut self) -> io::Result<()> {
+        self.end_sharing()?;
         self.file.sync_all()
     }
 
-    fn close(self: Box<Self>) -> io::Result<()> {
-        let Self { file, mut unfinished } = *self;
+    fn reserve(&mut self, len: usize) -> io::Result<Option<Place>> {
+        match &mut self.sharing {
+            Sharing::Shared(shared) => return shared.reserve(len),
+            Sharing::NotYet(asked) if *asked < 2 * Place::WINDOW => *asked += len,
+            Sharing::NotYet(_) => {
+                self.sharing = SharedFile::new(&self.file).map_or(Sharing::Never, Sharing::Shared);
+                return self.reserve(len);
+            }
+            Sharing::Never => {}
+        }
+        Ok(None)
+    }
+
+    fn close(mut self: Box<Self>) -> io::Result<()> {
+        self.end_sharing()?;
+        let Self { file, mut unfinished, .. } = *self;
         close(file).map(|()| unfinished.0 = None)
     }
 
@@ -211,6 +243,10 @@ impl WriteFile for LocalFile {
 impl ReadAt for File {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         FileExt::read_at(self, buffer, offset)
+    }
+
+    fn as_file(&self) -> Option<&File> {
+        Some(self)
     }
 }
 

@@ -12,7 +12,7 @@ use rustix::fs::{Access, AtFlags, CWD, accessat};
 use crate::host::THIS_HOST;
 use crate::local::LocalFile;
 use crate::uri::is_remote;
-use crate::{Disk, Error, FileWriter, Mount, Result};
+use crate::{Disk, Error, FileWriter, Mount, Place, Result};
 
 /// The next contents of a file. Until [`Self::commit`] succeeds the target is as it was, and
 /// dropping this value removes the draft. Writes are not buffered.
@@ -117,6 +117,11 @@ impl Replacement {
     /// The open draft, for writing at offsets or setting its times.
     pub fn as_file(&self) -> Option<&File> {
         self.out.as_file()
+    }
+
+    /// As [`FileWriter::reserve`].
+    pub fn reserve(&mut self, len: usize) -> io::Result<Option<Place>> {
+        self.out.reserve(len)
     }
 
     /// Names the target in an error that writing gave.

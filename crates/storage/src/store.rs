@@ -40,6 +40,11 @@ pub trait Store: Send + Sync {
 /// A file open for reading anywhere.
 pub trait ReadAt: Send + Sync {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize>;
+
+    /// The open file, if it is on this machine.
+    fn as_file(&self) -> Option<&std::fs::File> {
+        None
+    }
 }
 
 /// A part of a listed file that will be read from its start to its end. The reader may go further.

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use overhand_job::input::{InputFile, Piece, ReadContext};
-use overhand_storage::{Error, Result};
+use overhand_storage::{Error, Place, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{FieldSpec, Format, KeyField, Notation};
@@ -160,6 +160,11 @@ pub struct WriterResources {
 
 /// A buffered file, behind the output's codec if it has one. Its errors name it.
 pub trait OutputStream: Write + Send {
+    /// A place for the next `len` bytes, if they reach the file as they are.
+    fn reserve(&mut self, _len: usize) -> io::Result<Option<Place>> {
+        Ok(None)
+    }
+
     fn finish(self: Box<Self>) -> io::Result<()>;
 }
 
@@ -167,6 +172,11 @@ pub trait OutputStream: Write + Send {
 pub trait TableWriter: Send {
     /// Takes a [`Row::bytes`], or what a [`Joiner`] has made.
     fn write(&mut self, record: &[u8]) -> Result<()>;
+
+    /// A place for the next `len` bytes of records, if they reach the file as they are.
+    fn reserve(&mut self, _len: usize) -> Result<Option<Place>> {
+        Ok(None)
+    }
 
     /// Completes the file, which may have no records, and finishes its stream.
     fn finish(self: Box<Self>) -> Result<()>;

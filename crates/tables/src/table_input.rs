@@ -149,7 +149,7 @@ impl InputFormat for TableInput {
         rule: SplitRule,
         context: &ReadContext,
     ) -> Result<Splits> {
-        let (size, mut splits) = (rule.split_size(files, settings), Splits::default());
+        let (size, mut splits) = (rule.split_size(files, settings, context), Splits::default());
         for file in files {
             for piece in self.table(file, context)?.table.pieces(file, size, context)? {
                 splits.push(piece.into());

@@ -21,10 +21,22 @@ enum Framing {
     Blocks(BlockWriter),
 }
 
+const SHORT_BLOCK: usize = 32 << 10;
+
 impl Compressor {
+    /// A block, packed and plain, and the buffer before them.
+    pub const SHORT_BLOCKS_DECODER_MEMORY: usize = 2 * SHORT_BLOCK + (68 << 10);
+
     /// A compressor whose streams take [`Codec::segment_decoder_memory`] to read.
     pub fn for_segments(codec: Codec) -> Self {
         Self::new(codec, Some(super::SEGMENT_WINDOW_LOG))
+    }
+
+    /// LZ4 in blocks so short that a merge can read hundreds of streams: each takes
+    /// [`Self::SHORT_BLOCKS_DECODER_MEMORY`].
+    pub fn with_short_blocks() -> Self {
+        let framing = Framing::Blocks(BlockWriter::new(Codec::Lz4));
+        Self { framing, piece: Vec::with_capacity(SHORT_BLOCK), piece_len: SHORT_BLOCK }
     }
 
     fn new(codec: Codec, zstd_window_log: Option<u32>) -> Self {

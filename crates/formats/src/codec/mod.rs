@@ -13,6 +13,7 @@ mod file_decoder;
 mod lz4_frame;
 mod memory;
 mod parallel;
+mod read_ahead;
 mod stream_reader;
 mod stream_writer;
 mod zstd_header;
@@ -29,6 +30,7 @@ pub use file_codec::FileCodec;
 pub use file_decoder::FileDecoder;
 pub use memory::DecoderMemory;
 pub use parallel::ParallelEncoder;
+pub use read_ahead::ReadAhead;
 
 const DEFLATE_WINDOW_BITS: u8 = 15;
 /// zstd's window in segments. A merge holds one for each of its inputs, and in sorted records the

@@ -5,6 +5,7 @@ mod codec;
 mod content;
 mod map_output;
 mod parallel;
+mod read_ahead;
 mod seqfile;
 mod vectors;
 mod writable;

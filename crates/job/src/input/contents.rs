@@ -1,10 +1,12 @@
 //! The plain bytes of a piece of a file, whatever the file's compression.
 
 use std::io::{self, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use overhand_formats::Codec;
 use overhand_formats::bzip2_split::SplitReader;
-use overhand_formats::codec::{FileCodec, FileDecoder};
+use overhand_formats::codec::{FileCodec, FileDecoder, ReadAhead};
 
 use super::file::OpenFile;
 use super::{Compression, InputFormat, Piece, ReadContext};
@@ -14,6 +16,8 @@ pub(super) enum Contents {
     Plain(OpenFile),
     /// A file from its start, which may yet turn out to be plain.
     FromStart(Box<FileDecoder<OpenFile>>),
+    /// A compressed file that other threads decode, and how much of it they have read.
+    Ahead(ReadAhead, Arc<AtomicU64>),
     /// Part of a bzip2 file. Offsets count decompressed bytes on from the piece's start.
     Bzip2Blocks(Box<SplitReader<OpenFile>>),
     /// A later piece of a file that should not have been cut, as Hadoop cuts one that lacks its
@@ -41,7 +45,15 @@ impl Contents {
             Compression::Codec(codec) if piece.start > 0 || has_blocks(Some(codec)) => Some(codec),
             _ => match from_start()? {
                 decoder if piece.start > 0 || has_blocks(decoder.codec()) => decoder.codec(),
-                decoder => return Ok(Self::FromStart(decoder.into())),
+                decoder => match decoder.codec().filter(|_| context.should_read_ahead(piece)) {
+                    None => return Ok(Self::FromStart(decoder.into())),
+                    Some(codec) => {
+                        drop(decoder);
+                        let position = Arc::<AtomicU64>::default();
+                        let file = Followed(file(0)?, position.clone());
+                        return Ok(Self::Ahead(context.read_ahead(piece, codec, file)?, position));
+                    }
+                },
             },
         };
         match codec {
@@ -59,7 +71,7 @@ impl Contents {
         match self {
             Self::Plain(_) => true,
             Self::FromStart(decoder) => decoder.codec().is_none(),
-            Self::Bzip2Blocks(_) | Self::Nothing => false,
+            Self::Ahead(..) | Self::Bzip2Blocks(_) | Self::Nothing => false,
         }
     }
 
@@ -68,8 +80,18 @@ impl Contents {
         Ok(match self {
             Self::Plain(file) => (file.read(buffer)?, file.position()),
             Self::FromStart(decoder) => (decoder.read(buffer)?, decoder.get_ref().position()),
+            Self::Ahead(plain, position) => (plain.read(buffer)?, position.load(Relaxed)),
             Self::Bzip2Blocks(blocks) => (blocks.read(buffer)?, blocks.position()),
             Self::Nothing => (0, 0),
         })
+    }
+}
+
+/// A file whose position another thread can see.
+struct Followed(OpenFile, Arc<AtomicU64>);
+
+impl Read for Followed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|_| self.1.store(self.0.position(), Relaxed))
     }
 }

@@ -34,6 +34,10 @@ pub struct ReadContext {
     pub reserve_max: usize,
     /// For what a reader cannot hold in memory. Only a task has one.
     pub scratch: Option<Scratch>,
+    /// While planning: whether a map costs so little to start that there should be more of them.
+    pub wants_short_splits: bool,
+    /// The threads that have no task of their own, and may decompress ahead of this reader.
+    pub idle_threads: usize,
 }
 
 impl Default for ReadContext {
@@ -49,6 +53,8 @@ impl Default for ReadContext {
             reserve: Arc::new(|_| Ok(())),
             reserve_max: 129 << 20,
             scratch: None,
+            wants_short_splits: false,
+            idle_threads: 0,
         }
     }
 }

@@ -56,7 +56,7 @@ impl InputFormat for FixedLengthInput {
         files: &[InputFile],
         settings: &Settings,
         rule: SplitRule,
-        _: &ReadContext,
+        context: &ReadContext,
     ) -> Result<Splits> {
         let row_len = self.row_len as u64;
         let is_ragged =
@@ -64,7 +64,7 @@ impl InputFormat for FixedLengthInput {
         if let Some(file) = files.iter().find(is_ragged) {
             return Err(self.partial_row(&file.path, file.stamp.len));
         }
-        let size = rule.split_size(files, settings).next_multiple_of(row_len);
+        let size = rule.split_size(files, settings, context).next_multiple_of(row_len);
         split::cut(files, size, |file| Ok(is_plain(&file.path).then_some(Compression::Plain)))
     }
 

@@ -16,6 +16,7 @@ mod mark;
 mod nline;
 mod pieces;
 mod prefetch;
+mod read_ahead;
 mod search;
 mod sequence;
 mod split;
@@ -62,7 +63,7 @@ pub trait InputFormat: Send + Sync {
         context: &ReadContext,
     ) -> Result<Splits> {
         let cut_as = |file: &InputFile| Compression::for_cutting(self, file, context);
-        split::cut(files, rule.split_size(files, settings), cut_as)
+        split::cut(files, rule.split_size(files, settings, context), cut_as)
     }
 
     /// Whether a reader can start in the middle of a file with this codec, or with none.

@@ -6,7 +6,7 @@ use overhand_formats::codec::FileCodec;
 use overhand_storage::{Error, Result, parallel};
 use serde::{Deserialize, Serialize};
 
-use super::{Compression, InputFile, Splits, Stamp};
+use super::{Compression, InputFile, ReadContext, Splits, Stamp};
 use crate::{Settings, keys};
 
 /// The most splits, and so maps, that an input may have.
@@ -96,7 +96,12 @@ impl SplitRule {
 
     /// The size of a split of `files`. It never depends on cores or memory, as the number of splits
     /// can show in the output.
-    pub fn split_size(self, files: &[InputFile], settings: &Settings) -> u64 {
+    pub fn split_size(
+        self,
+        files: &[InputFile],
+        settings: &Settings,
+        context: &ReadContext,
+    ) -> u64 {
         let total: u64 = files.iter().map(|file| file.stamp.len).sum();
         let goal = match self {
             Self::OldApi => total / u64::from(settings.or_default(&keys::MAPS).max(1)),
@@ -105,6 +110,8 @@ impl SplitRule {
         if self.is_asked_for(settings) {
             let least = settings.or_default(&keys::SPLIT_MINSIZE).max(1);
             goal.min(settings.or_default(&keys::BLOCK_SIZE)).max(least)
+        } else if context.wants_short_splits {
+            (total / 128).clamp(2 << 20, 128 << 20)
         } else {
             (total / 64).clamp(4 << 20, 128 << 20)
         }

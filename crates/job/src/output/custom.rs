@@ -1,6 +1,6 @@
 //! Output whose files a face makes itself: several for one task, or with a header or a footer.
 
-use overhand_shuffle::Result;
+use overhand_shuffle::{Place, Result};
 
 use super::RowFormat;
 use crate::Task;
@@ -18,6 +18,11 @@ pub trait CustomOutput: RowFormat {
 pub trait CustomWriter: Send {
     /// Takes one or more whole rows, or one of a row's [pieces](RowFormat::pieces).
     fn write_rows(&mut self, rows: &[u8]) -> Result<()>;
+
+    /// A place for the next `len` bytes of rows, if they go to a file just as they are.
+    fn reserve(&mut self, _len: usize) -> Result<Option<Place>> {
+        Ok(None)
+    }
 
     fn finish(self: Box<Self>) -> Result<()>;
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use overhand_formats::codec::ParallelEncoder;
 use overhand_formats::seqfile;
-use overhand_shuffle::{Disk, Error, FileWriter, Result, Sink};
+use overhand_shuffle::{Disk, Error, FileWriter, Place, Result, Sink};
 
 use super::rows::FramedRecords;
 use super::{CustomWriter, OutputFormat};
@@ -102,6 +102,24 @@ impl PartWriter {
         }
         self.flush_rows()?;
         self.write_through(rows)
+    }
+
+    /// Like [`Self::write_rows`], but may instead give a place for the caller to fill with the rows.
+    pub fn place_rows(&mut self, rows: &[u8]) -> Result<Option<Place>> {
+        if rows.len() >= BUFFER_LEN {
+            self.flush_rows()?;
+            let place = match (&mut self.custom, &mut self.stream) {
+                (Some(writer), _) => writer.reserve(rows.len())?,
+                (_, Some(Stream::Plain(file))) => {
+                    file.reserve(rows.len()).map_err(|cause| self.error(cause))?
+                }
+                _ => None,
+            };
+            if place.is_some() {
+                return Ok(place);
+            }
+        }
+        self.write_rows(rows).map(|()| None)
     }
 
     /// Counts records that came through [`Self::write_rows`].
@@ -260,6 +278,12 @@ impl Stream {
 struct PartFile {
     file: FileWriter,
     bytes: u64,
+}
+
+impl PartFile {
+    fn reserve(&mut self, len: usize) -> io::Result<Option<Place>> {
+        Ok(self.file.reserve(len)?.inspect(|_| self.bytes += len as u64))
+    }
 }
 
 impl Write for PartFile {

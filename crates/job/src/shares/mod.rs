@@ -61,6 +61,8 @@ pub struct Shares {
     pub record_max: usize,
     /// How many fetchers a reducer may have.
     pub fetchers: usize,
+    /// Whether the input and its spills will not fit the page cache together.
+    pub(crate) is_beyond_cache: bool,
     pub(crate) total: usize,
     /// What each file on a remote store may buffer.
     pub(crate) transfers: Buffers,
@@ -157,6 +159,7 @@ impl Shares {
             fold_table,
             record_max,
             fetchers,
+            is_beyond_cache: in_place && is_beyond_cache(plan, total),
             total,
             transfers,
             usable,
@@ -210,6 +213,11 @@ impl Shares {
     pub(crate) fn longest_within_budget(&self) -> usize {
         (self.total + self.total / 10 + (6 << 20)) / 2
     }
+}
+
+fn is_beyond_cache(plan: &Plan, total: usize) -> bool {
+    let input = plan.input_bytes();
+    input > total as u64 && input > machine::page_cache().saturating_sub(total as u64) / 2
 }
 
 fn has_many_small_splits(plan: &Plan) -> bool {

@@ -139,7 +139,8 @@ impl Task {
     /// order of their names, and each task should make only one.
     pub fn create_output(&self, name: impl AsRef<Path>) -> Result<FileWriter> {
         let staging = Staging::of(self.plan(), &self.control().disk);
-        staging.create_output(self.output_dir()?, name.as_ref())
+        let file = staging.create_output(self.output_dir()?, name.as_ref())?;
+        Ok(if self.shares().is_beyond_cache { file.uncached() } else { file })
     }
 
     /// Takes a lock, so do not call it for each record: add up in a local first.

@@ -160,11 +160,20 @@ impl Site<'_> {
             index_cache_limit: settings.or_default(&keys::INDEX_CACHE_LIMIT),
             index_budget: Some(self.cached_indexes.clone()),
             spill_limit: settings.or_default(&keys::SPILL_FILES_LIMIT).try_into().ok(),
+            compresses_if_shorter: self.shares().is_beyond_cache
+                && matches!(to, MapDestination::InPlace)
+                && !settings.is_set(&keys::MAP_OUTPUT_COMPRESS),
         }
     }
 }
 
 impl Task {
+    /// This map's share of the slots that no map will use.
+    fn idle_threads(&self) -> usize {
+        let (slots, maps) = (self.shares().slots, self.plan().splits.len().max(1));
+        if self.is_alone() { 0 } else { slots.saturating_sub(maps) / maps }
+    }
+
     /// What a reader that works for this task needs from it.
     pub fn read_context(&self) -> ReadContext {
         let (cancel, progress) = (self.cancel().clone(), self.progress().clone());
@@ -178,6 +187,7 @@ impl Task {
             make_room: Arc::new(move |len| for_records.make_room(len)),
             reserve: Arc::new(move |bytes| for_decoder.reserve(bytes)),
             reserve_max: self.shares().max_reserve(),
+            idle_threads: self.idle_threads(),
             scratch: Some(self.shared().scratch.clone()),
             ..read_context(self.control(), self.shares().record_max)
         }

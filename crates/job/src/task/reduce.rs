@@ -128,7 +128,7 @@ impl Site<'_> {
                     rows.fetch_add(sink.rows, Relaxed);
                     Ok(())
                 };
-                let write = |bytes: &[u8]| part.write_rows(bytes);
+                let write = |bytes: &[u8]| part.place_rows(bytes);
                 merge_in_ranges(shuffle, segments, limits, threads, reduce_slice, write)?;
                 part.count_rows(rows.into_inner());
                 Ok(())

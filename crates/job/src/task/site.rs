@@ -48,6 +48,9 @@ impl<'a> Site<'a> {
         let shares = Shares::new(job, &plan, in_place, control);
         let control = &mut control.clone();
         control.disk = control.disk.with_buffers(shares.transfers);
+        if shares.is_beyond_cache {
+            control.disk = control.disk.beyond_cache();
+        }
         let absolute = |folder: &String| {
             let folder = local_path(folder)?;
             std::path::absolute(&folder).map_err(|cause| Error::io("find", &folder, cause))

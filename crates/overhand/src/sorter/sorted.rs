@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use overhand_shuffle::{
-    self as engine, Groups, MergeLimits, RangeOutput, Run, Segment, merge, merge_in_ranges,
+    self as engine, Groups, MergeLimits, Place, RangeOutput, Run, Segment, merge, merge_in_ranges,
     merge_into_one, segments_of,
 };
 
@@ -95,7 +95,9 @@ impl<K: Key, V: Value> Sorted<K, V> {
             let format = |stream: &mut Groups, out: &mut RangeOutput| {
                 format_records(setup, &format, stream, out)
             };
-            setup.write_ranges(segments, format, &mut write).map_err(Error::new)?;
+            setup
+                .write_ranges(segments, format, |bytes| write(bytes).map(|()| None))
+                .map_err(Error::new)?;
         }
         let mut bytes = Vec::new();
         while let Some((key, value)) = self.next_ref()? {
@@ -109,15 +111,16 @@ impl<K: Key, V: Value> Sorted<K, V> {
     }
 
     /// [`Self::write_to`] for `overhand sort`, which needs no decoded copy of a record. `format`
-    /// gets the engine's records, not yet combined across runs. Reading must not have begun.
+    /// gets the engine's records, not yet combined across runs. `place` writes bytes, or gives a
+    /// place for them. Reading must not have begun.
     #[doc(hidden)]
     pub fn write_ranges(
         mut self,
-        mut out: impl Write + Send,
+        mut place: impl FnMut(&[u8]) -> std::io::Result<Option<Place>> + Send,
         format: impl Fn(&mut Groups, &mut RangeOutput) -> engine::Result<()> + Sync,
     ) -> Result<(), Error> {
         let segments = self.merge.take_segments().map_err(Error::new)?.expect("it is unread");
-        let write = |bytes: &[u8]| out.write_all(bytes).map_err(cannot_write);
+        let write = |bytes: &[u8]| place(bytes).map_err(cannot_write);
         self.merge.setup.write_ranges(segments, format, write).map_err(Error::new)
     }
 
@@ -204,7 +207,7 @@ impl<V> Setup<V> {
         &self,
         segments: Vec<Segment>,
         format: impl Fn(&mut Groups, &mut RangeOutput) -> engine::Result<()> + Sync,
-        write: impl FnMut(&[u8]) -> engine::Result<()> + Send,
+        write: impl FnMut(&[u8]) -> engine::Result<Option<Place>> + Send,
     ) -> engine::Result<()> {
         let share = self.budget.take_share(usize::MAX);
         let limits = MergeLimits::within(share.bytes());

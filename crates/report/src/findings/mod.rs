@@ -36,6 +36,7 @@ pub enum FindingKind {
     UselessCombiner,
     ExtraMergePasses,
     UnsplittableInput,
+    SerialOutput,
     SlowScript,
     ScriptStarts,
 }
@@ -78,6 +79,7 @@ pub(crate) fn examine(job: &Record) -> (Vec<Finding>, Vec<Check>) {
         ("Combiner", shuffle::useless_combiner(job)),
         ("Merge passes", shuffle::extra_merge_passes(job)),
         ("Compressed input", shuffle::unsplittable_input(job)),
+        ("Output", shuffle::serial_output(job)),
         ("Scripts", scripts::costly_scripts(job)),
     ];
     let (mut findings, mut checks) = (Vec::new(), Vec::new());

@@ -93,7 +93,7 @@ pub(super) fn unsplittable_input(job: &Record) -> Verdict {
     }
     let records = job.counter(Counter::MapInputRecords);
     let evidence = format!(
-        "{} ({}) cannot be split, so map {} read {} of the records on one core. It took {} of the job's {}.",
+        "{} ({}) cannot be split, so map {} read {} of the records by itself. It took {} of the job's {}.",
         map.path,
         size(map.bytes),
         map.task,
@@ -119,4 +119,31 @@ pub(super) fn unsplittable_input(job: &Record) -> Verdict {
         advice,
     )
     .into()
+}
+
+pub(super) fn serial_output(job: &Record) -> Verdict {
+    let Some(writing) = job.serial_writing.filter(|it| it.took >= 500_000) else {
+        return Verdict::Absent;
+    };
+    let share = ratio(writing.took, job.reduces.span());
+    let evidence = format!(
+        "A reducer's {} threads took turns at writing its file for {}, which is {} of the reducers' time.",
+        writing.threads,
+        micros(writing.took),
+        percent(share.min(1.0)),
+    );
+    if share < 0.6 {
+        return Verdict::Noted(evidence);
+    }
+    let shards = match job.face {
+        Face::Table => "--shards N",
+        Face::Streaming => "-numReduceTasks N",
+        _ => "mapreduce.job.reduces",
+    };
+    let advice = format!(
+        "This output takes one writer at a time, because of its format or where it lies. Write \
+         several shards, with `{shards}`."
+    );
+    Finding::new(FindingKind::SerialOutput, "One output file holds up the job", evidence, advice)
+        .into()
 }

@@ -62,6 +62,8 @@ stored! {
         scripts: Vec<Script>,
         /// The map with the most records, among those that read a file which cannot be split.
         largest_unsplit: Option<Unsplit>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        serial_writing: Option<SerialWriting>,
         /// The task attempts. A large job keeps an even sample, with the slowest and the first to
         /// fail.
         attempts: Vec<AttemptRecord>,
@@ -108,6 +110,14 @@ stored! {
         extra_passes: u64,
         fetched: u64,
         written: u64,
+    }
+
+    /// Of the reducers that merged on several threads, the one whose threads took turns at writing
+    /// for the most processor time.
+    #[derive(Copy)]
+    struct SerialWriting {
+        threads: u32,
+        took: u64,
     }
 
     struct CounterLine {

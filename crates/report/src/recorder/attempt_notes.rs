@@ -5,7 +5,7 @@ use overhand_shuffle::{self as shuffle, Error, MergeKind};
 
 use super::hot_keys::KeyTally;
 use super::map_passes::MapPasses;
-use crate::record::{AttemptRecord, Ending, Flow, Merge, Runs, Spill};
+use crate::record::{AttemptRecord, Ending, Flow, Merge, Runs, SerialWriting, Spill};
 
 /// The most spills, and the most merges, that are listed for one attempt beside its last merge.
 pub const MOST_STEPS: usize = 64;
@@ -28,6 +28,8 @@ pub struct Work {
     pub flow: Flow,
     pub keys: KeyTally,
     pub groups: KeyTally,
+    /// The longest that the threads of one reducer took turns at writing.
+    pub writing: Option<SerialWriting>,
 }
 
 impl Work {
@@ -46,6 +48,10 @@ impl Work {
                     self.flow.extra_passes += written;
                 }
             }
+            &shuffle::Event::WroteInTurn { threads, took } => {
+                let (threads, took) = (threads as u32, took.as_micros() as u64);
+                self.writing = Some(SerialWriting { threads, took });
+            }
         }
     }
 
@@ -53,6 +59,7 @@ impl Work {
         self.flow.spilled += other.flow.spilled;
         self.flow.merged_again += other.flow.merged_again;
         self.flow.extra_passes += other.flow.extra_passes;
+        self.writing = self.writing.into_iter().chain(other.writing).max_by_key(|it| it.took);
         self.keys.absorb(other.keys);
         self.groups.absorb(other.groups);
     }
@@ -87,6 +94,7 @@ impl AttemptNotes {
                 self.passes.add_merge(merge, without_inputs(merge, now));
             }
             shuffle::Event::Merged(merge) => self.add_reducers_merge(merge, now),
+            shuffle::Event::WroteInTurn { .. } => {}
         }
     }
 

@@ -221,6 +221,7 @@ impl Journal {
             hot_keys: self.hottest(&self.work.keys, show),
             hot_groups: self.hottest(&self.work.groups, key_text::plain),
             scripts: self.scripts.finish(),
+            serial_writing: self.work.writing,
             ..record
         }
     }

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use overhand_formats::codec::Compressor;
 use overhand_formats::ifile::RecordTypes;
 use overhand_formats::index;
 
@@ -25,6 +26,8 @@ pub struct SpillOptions {
     pub index_budget: Option<Budget>,
     /// A map that needs more spills than this fails.
     pub spill_limit: Option<usize>,
+    /// Whether a spill is compressed if its records shrink. Such runs can only be read in place.
+    pub compresses_if_shorter: bool,
 }
 
 impl Default for SpillOptions {
@@ -35,6 +38,7 @@ impl Default for SpillOptions {
             index_cache_limit: 1 << 20,
             index_budget: None,
             spill_limit: None,
+            compresses_if_shorter: false,
         }
     }
 }
@@ -80,6 +84,9 @@ impl Spiller {
         let is_held = held.is_some();
         let out = held.map_or_else(|| self.create_file(), Ok)?;
         let mut writer = RunWriter::new(&self.shuffle, out, most as u64);
+        if self.options.compresses_if_shorter && !is_held && self.shrinks(frozen, &parts) {
+            writer = writer.compressing();
+        }
         for partition in parts.chunk_by(|a, b| a.partition == b.partition) {
             self.shuffle.cancel.check()?;
             writer.segment(partition[0].partition, |out| self.write(frozen, partition, out))?;
@@ -117,6 +124,32 @@ impl Spiller {
             (Some(combiner), [only]) => self.shuffle.combine(combiner, cursor(only), out),
             (Some(combiner), _) => self.shuffle.combine(combiner, merged(), out),
         }
+    }
+
+    /// Whether compression saves three tenths of a few stretches of the sorted records.
+    fn shrinks(&self, frozen: &Frozen, parts: &[PartitionEntries]) -> bool {
+        const STRETCHES: usize = 8;
+        const STRETCH_LEN: usize = 32 << 10;
+        let mut sample = Vec::new();
+        for stretch in 0..STRETCHES {
+            let records = frozen.records_of(&parts[stretch * parts.len() / STRETCHES]);
+            let end = sample.len() + STRETCH_LEN;
+            for at in stretch * records.len() / STRETCHES..records.len() {
+                let (key, value) = unpack(records.get(at), self.shuffle.order.is_derived());
+                for bytes in [key, value] {
+                    sample.extend_from_slice(&bytes[..bytes.len().min(end - sample.len())]);
+                }
+                if sample.len() == end {
+                    break;
+                }
+            }
+        }
+        let (mut compressor, mut packed) = (Compressor::with_short_blocks(), Vec::new());
+        compressor
+            .write(&sample, &mut packed)
+            .and_then(|()| compressor.end_stream(&mut packed))
+            .is_ok()
+            && packed.len() * 10 <= sample.len() * 7
     }
 
     fn hold(&self, len: usize, segments: usize, buffer: Buffer) -> Result<Option<DataWriter>> {

@@ -14,15 +14,22 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use overhand_storage::serial::Section;
 
 use super::block_reader::BlockReader;
 use super::limits::Layout;
 use super::loaded_input::{LoadedInput, LoadedKey};
+use super::long_group::LongGroup;
 use super::loser_tree::Merger;
 use super::segment_cursor::SegmentCursor;
 use super::span::{Span, Spans};
 use crate::{Groups, Result, Segment, Shuffle};
+
+/// How long a thread waits for a long group before it looks at that group's speed.
+const PATIENCE: Duration = Duration::from_millis(50);
 
 pub(super) struct KeyRanges<'a> {
     shuffle: &'a Shuffle,
@@ -33,12 +40,16 @@ pub(super) struct KeyRanges<'a> {
     cutter: Mutex<Cutter>,
     /// The inputs that may need another block.
     needing_blocks: Mutex<Vec<usize>>,
+    long_group_left: Condvar,
+    block_len: usize,
 }
 
 struct Cutter {
     next_range: usize,
     /// The inputs that have records left, by their first key.
     waiting: BinaryHeap<Reverse<(Option<LoadedKey>, usize)>>,
+    /// A group that is being read from the inputs, so that nobody else may take from them.
+    long_group: Option<Arc<LongGroup>>,
 }
 
 impl<'a> KeyRanges<'a> {
@@ -49,18 +60,16 @@ impl<'a> KeyRanges<'a> {
             readers.into_iter().map(|reader| Mutex::new(LoadedInput::new(reader))).collect();
         // No first key is known yet, which puts an input before any cut.
         let waiting = (0..segments.len()).map(|input| Reverse((None, input))).collect();
-        let cutter = Mutex::new(Cutter { next_range: 0, waiting });
+        let cutter = Mutex::new(Cutter { next_range: 0, waiting, long_group: None });
         let needing_blocks = Mutex::new((0..segments.len()).collect());
-        Ok(Self { shuffle, segments, inputs, cutter, needing_blocks })
+        let (long_group_left, block_len) = (Condvar::new(), layout.block_len);
+        Ok(Self { shuffle, segments, inputs, cutter, needing_blocks, long_group_left, block_len })
     }
 
     /// Calls `reduce` with the next range and its number. Returns false if there is none.
     pub fn with_next(&self, reduce: impl FnOnce(usize, Groups) -> Result<()>) -> Result<bool> {
-        // Reading is most of the work of cutting, and any number of threads can share it.
-        for input in std::iter::from_fn(|| lock(&self.needing_blocks).pop()) {
-            self.inputs[input].try_lock().map_or(Ok(()), |mut input| input.fill())?;
-        }
-        let mut cutter = lock(&self.cutter);
+        let mut cutter = self.wait_to_cut()?;
+        let timer = Section::Cutting.enter();
         let number = cutter.next_range;
         cutter.next_range += 1;
 
@@ -76,21 +85,57 @@ impl<'a> KeyRanges<'a> {
         }
         if !parts.is_empty() {
             self.put_back(&mut cutter, reached);
-            drop(cutter);
+            drop((cutter, timer));
             return reduce(number, self.merge(parts)).map(|()| true);
         }
 
-        // The least group fills all that some input has loaded, and may go on for any length. It is
-        // a range of its own, read straight from the inputs while nobody else may take from them.
-        let Some(key) = &cut else { return Ok(false) };
-        let is_prefix = self.shuffle.grouping.is_some();
-        let part = |&input: &usize| RangePart {
+        // The least group fills all that some input has loaded, and may go on for any length.
+        let Some(key) = cut else { return Ok(false) };
+        let group = Arc::new(LongGroup::new(self.shuffle, key, reached, self.block_len));
+        cutter.long_group = Some(group.clone());
+        drop((cutter, timer));
+        let _guard = LeaveOnDrop(self, &group);
+        let part = |(part, &input): (usize, &usize)| RangePart {
             segment: &self.segments[input],
-            records: PartRecords::OneGroup { input: &self.inputs[input], key, is_prefix },
+            records: PartRecords::OneGroup { group: &group, part, input: &self.inputs[input] },
         };
-        reduce(number, self.merge(reached.iter().map(part).collect()))?;
-        self.put_back(&mut cutter, reached);
-        Ok(true)
+        let parts = group.inputs.iter().enumerate().map(part).collect();
+        reduce(number, self.merge(parts)).map(|()| true)
+    }
+
+    /// Returns the cutter once no other work stands before a cut, and shares in that work until then.
+    fn wait_to_cut(&self) -> Result<MutexGuard<'_, Cutter>> {
+        loop {
+            // Reading is most of the work of cutting, and any number of threads can share it.
+            for input in std::iter::from_fn(|| lock(&self.needing_blocks).pop()) {
+                self.inputs[input].try_lock().map_or(Ok(()), |mut input| input.fill())?;
+            }
+            let cutter = lock(&self.cutter);
+            let Some(group) = cutter.long_group.clone() else {
+                if lock(&self.needing_blocks).is_empty() {
+                    return Ok(cutter);
+                }
+                continue;
+            };
+            let is_there = |cutter: &mut Cutter| cutter.is_at(&group);
+            let waited = self.long_group_left.wait_timeout_while(cutter, PATIENCE, is_there);
+            let (cutter, wait) = waited.unwrap_or_else(PoisonError::into_inner);
+            drop(cutter);
+            if wait.timed_out() && group.is_slow() && group.set_aside(&self.inputs, &self.segments)
+            {
+                self.leave(&group);
+            }
+        }
+    }
+
+    /// Lets cutting go on, now that no record of `group` is in the inputs.
+    fn leave(&self, group: &Arc<LongGroup>) {
+        let mut cutter = lock(&self.cutter);
+        if cutter.is_at(group) {
+            cutter.long_group = None;
+            self.put_back(&mut cutter, group.inputs.clone());
+            self.long_group_left.notify_all();
+        }
     }
 
     /// Returns the cut, unless all that is left is loaded, and the inputs that start by it, in order.
@@ -136,8 +181,23 @@ impl<'a> KeyRanges<'a> {
     }
 }
 
+impl Cutter {
+    fn is_at(&self, group: &Arc<LongGroup>) -> bool {
+        self.long_group.as_ref().is_some_and(|own| Arc::ptr_eq(own, group))
+    }
+}
+
+/// Frees the threads that wait for a long group, even if its reducer fails.
+struct LeaveOnDrop<'a, 'r>(&'a KeyRanges<'r>, &'a Arc<LongGroup>);
+
+impl Drop for LeaveOnDrop<'_, '_> {
+    fn drop(&mut self) {
+        self.0.leave(self.1);
+    }
+}
+
 /// Ignores poisoning: a panic stops the merge anyway, and the other threads need not panic too.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -149,19 +209,14 @@ struct RangePart<'a> {
 
 enum PartRecords<'a> {
     Taken(std::vec::IntoIter<Span>),
-    OneGroup { input: &'a Mutex<LoadedInput>, key: &'a [u8], is_prefix: bool },
+    OneGroup { group: &'a LongGroup, part: usize, input: &'a Mutex<LoadedInput> },
 }
 
 impl Spans for RangePart<'_> {
     fn next_span(&mut self) -> Result<Option<Span>> {
         match &mut self.records {
             PartRecords::Taken(spans) => Ok(spans.next()),
-            PartRecords::OneGroup { input, key, is_prefix } => {
-                let mut input = lock(input);
-                input.fill()?;
-                Ok(input
-                    .take(|other| if *is_prefix { other.starts_with(key) } else { other == *key }))
-            }
+            PartRecords::OneGroup { group, part, input } => group.next_span(*part, input),
         }
     }
 

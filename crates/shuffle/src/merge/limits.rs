@@ -131,6 +131,5 @@ fn record_copies(shuffle: &Shuffle) -> usize {
 /// What reading a segment takes, beyond blocks of the usual size.
 fn overhead(shuffle: &Shuffle, segment: &Segment) -> usize {
     const CURSOR: usize = 512;
-    let codec = overhand_formats::ifile::decoding_memory(segment.len, segment.codec);
-    CURSOR + record_copies(shuffle) * segment.longest_record + codec
+    CURSOR + record_copies(shuffle) * segment.longest_record + segment.decoding_memory()
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use overhand_formats::codec::Compressor;
-use overhand_formats::ifile::{RecordTypes, SegmentLen, SegmentWriter, Stored};
+use overhand_formats::ifile::{RecordTypes, SegmentLen, SegmentWriter, Stored, decoding_memory};
 use overhand_formats::{Codec, Writable};
 
 use crate::run::data::{DataReader, Location, RunData};
@@ -18,6 +18,8 @@ pub struct Segment {
     pub(crate) start: u64,
     pub(crate) len: SegmentLen,
     pub(crate) codec: Option<Codec>,
+    /// Whether [`Compressor::with_short_blocks`] wrote it.
+    pub(crate) has_short_blocks: bool,
     /// The first to the last of the maps whose records the segment holds.
     pub(crate) maps: Range<u32>,
     /// Whether each value ends with the number of its map, because other maps lie between them.
@@ -86,6 +88,16 @@ impl Segment {
     /// Whether the maps of `next` come straight after this segment's, with none missing.
     pub(crate) fn is_followed_by(&self, next: &Self) -> bool {
         !self.tagged && !next.tagged && self.maps.end == next.maps.start
+    }
+
+    /// What a reader holds because of the codec.
+    pub(crate) fn decoding_memory(&self) -> usize {
+        match decoding_memory(self.len, self.codec) {
+            // A segment that is no longer than this is decompressed at once.
+            memory if memory as u64 == self.len.raw => memory,
+            _ if self.has_short_blocks => Compressor::SHORT_BLOCKS_DECODER_MEMORY,
+            memory => memory,
+        }
     }
 
     pub(crate) fn types(&self, shuffle: &Shuffle) -> RecordTypes {

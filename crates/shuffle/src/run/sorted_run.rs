@@ -16,6 +16,7 @@ pub struct Run {
     data: RwLock<Arc<RunData>>,
     index: Index,
     codec: Option<Codec>,
+    pub(super) has_short_blocks: bool,
     facts: RunFacts,
 }
 
@@ -49,6 +50,7 @@ impl Run {
             data: data.into(),
             index: Index::Cached { entries, _reservation: None },
             codec,
+            has_short_blocks: false,
             facts,
         }
     }
@@ -56,7 +58,13 @@ impl Run {
     /// A `file.out` and its index, which are left in place afterwards.
     pub fn open(file: &Path, index: &Path, codec: Option<Codec>, facts: RunFacts) -> Self {
         let kept = |path: &Path| RunData::new(Location::Kept(path.to_owned()));
-        Self { data: kept(file).into(), index: Index::File(kept(index)), codec, facts }
+        Self {
+            data: kept(file).into(),
+            index: Index::File(kept(index)),
+            codec,
+            has_short_blocks: false,
+            facts,
+        }
     }
 
     pub fn facts(&self) -> RunFacts {
@@ -90,6 +98,7 @@ impl Run {
                 start: entry.start,
                 len: SegmentLen { raw: entry.raw_len, part: entry.part_len },
                 codec: self.codec,
+                has_short_blocks: self.has_short_blocks,
                 maps: maps.clone(),
                 tagged: false,
                 longest_record: self.facts.longest_record.min(entry.raw_len as usize),

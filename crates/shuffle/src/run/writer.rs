@@ -20,7 +20,9 @@ pub(crate) struct RunWriter<'a> {
     began_on_disk: bool,
     types: RecordTypes,
     buffer: Vec<u8>,
+    codec: Option<Codec>,
     compressor: Option<Compressor>,
+    has_short_blocks: bool,
     entries: Vec<(u32, IndexEntry)>,
     len: u64,
     records: u64,
@@ -43,6 +45,7 @@ impl<'a> RunWriter<'a> {
         let short = expected_len.clamp(256, Self::BUFFER_LEN as u64);
         let buffer_len = (expected_len / 16).clamp(short, 1 << 20) as usize;
         let began_on_disk = out.is_on_disk();
+        let codec = shuffle.codec.filter(|_| began_on_disk);
         Self {
             shuffle,
             // The `BufWriter` gathers small segments; larger writes bypass it.
@@ -53,12 +56,20 @@ impl<'a> RunWriter<'a> {
             began_on_disk,
             types: shuffle.types,
             buffer: vec![0; buffer_len],
-            compressor: shuffle.codec.filter(|_| began_on_disk).map(Compressor::for_segments),
+            codec,
+            compressor: codec.map(Compressor::for_segments),
+            has_short_blocks: false,
             entries: Vec::new(),
             len: 0,
             records: 0,
             longest_record: 0,
         }
+    }
+
+    /// Compresses the run quickly, whatever the shuffle's codec. Only its [`Run`] will know how.
+    pub fn compressing(self) -> Self {
+        let compressor = Some(Compressor::with_short_blocks());
+        Self { codec: Some(Codec::Lz4), compressor, has_short_blocks: true, ..self }
     }
 
     /// Writes the segment of `partition`, with what `fill` emits.
@@ -86,8 +97,11 @@ impl<'a> RunWriter<'a> {
     pub fn finish(mut self, map: u32) -> Result<Run> {
         self.skip_to(self.shuffle.partitions)?;
         let facts = RunFacts { map, len: self.len, longest_record: self.longest_record };
-        let (entries, codec) = (std::mem::take(&mut self.entries), self.codec());
-        Ok(Run::new(self.into_data()?, entries, codec, facts))
+        let (entries, codec) = (std::mem::take(&mut self.entries), self.codec);
+        let has_short_blocks = self.has_short_blocks;
+        let mut run = Run::new(self.into_data()?, entries, codec, facts);
+        run.has_short_blocks = has_short_blocks;
+        Ok(run)
     }
 
     /// Writes a run of just one segment, which holds records of `maps`.
@@ -102,17 +116,22 @@ impl<'a> RunWriter<'a> {
         }
         self.segment(0, fill)?;
         let len = SegmentLen { raw: self.entries[0].1.raw_len, part: self.len };
-        let (codec, longest_record) = (self.codec(), self.longest_record);
-        Ok(Segment { data: self.into_data()?, start: 0, len, codec, maps, tagged, longest_record })
-    }
-
-    fn codec(&self) -> Option<Codec> {
-        self.shuffle.codec.filter(|_| self.began_on_disk)
+        let Self { codec, has_short_blocks, longest_record, .. } = self;
+        Ok(Segment {
+            data: self.into_data()?,
+            start: 0,
+            len,
+            codec,
+            has_short_blocks,
+            maps,
+            tagged,
+            longest_record,
+        })
     }
 
     fn skip_to(&mut self, partition: u32) -> Result<()> {
         while self.began_on_disk && (self.entries.len() as u32) < partition {
-            let empty = empty_segment(self.codec());
+            let empty = empty_segment(self.codec);
             self.out.write_all(empty).map_err(Error::from_io)?;
             let len = SegmentLen { raw: 2, part: empty.len() as u64 };
             self.push_entry(self.entries.len() as u32, len);

@@ -1,6 +1,8 @@
 //! Every path through the engine, against the model.
 
-use std::sync::{Arc, Mutex};
+use std::io::Write;
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
 
 use fastrand::Rng;
 use overhand_formats::Codec;
@@ -45,7 +47,14 @@ fn runs_read_in_place_agree_with_the_model() {
         for (map, records) in (0..).zip(&maps) {
             let holds = [Hold::LoneBuffer(budget.clone()), Hold::EveryBuffer(budget.clone())];
             let (hold, index_cache_limit) = (rng.choice(holds).unwrap(), rng.usize(..200));
-            let options = SpillOptions { map, hold, index_cache_limit, ..Default::default() };
+            let compresses_if_shorter = seed % 2 == 0;
+            let options = SpillOptions {
+                map,
+                hold,
+                index_cache_limit,
+                compresses_if_shorter,
+                ..Default::default()
+            };
             runs.extend(collect(&shuffle, random_ring(rng), options, records));
         }
         for partition in 0..shuffle.partitions {
@@ -168,6 +177,76 @@ fn hundreds_of_segments_agree_with_the_model() {
     }
 }
 
+/// The hot key's reducer stops, part of the way, until another thread has begun a later range.
+#[test]
+fn other_threads_go_on_past_a_slow_hot_key() {
+    let folder = tempfile::tempdir().unwrap();
+    for seed in 0..8 {
+        let (rng, shuffle) = (&mut Rng::with_seed(seed), shuffle_in(&folder));
+        let mut record = |number: u32| {
+            let key = if rng.bool() { b"m".to_vec() } else { rng.u16(..).to_be_bytes().to_vec() };
+            (key, number.to_string().repeat(8).into_bytes())
+        };
+        let maps: Vec<Records> = (0..4).map(|_| (0..20_000).map(&mut record).collect()).collect();
+        let runs = one_run_each(&shuffle, &maps);
+        let segments = match seed % 2 {
+            0 => interleaved(&shuffle, &runs),
+            _ => segments_of(&shuffle, &runs, 0).unwrap(),
+        };
+        let (stop_at, (to_hot, from_later)) = (rng.usize(..10_000), mpsc::channel());
+        let (from_later, mut written) = (Mutex::new(from_later), Vec::new());
+        let copy = |groups: &mut Groups, out: &mut RangeOutput| {
+            while groups.next_group()? {
+                let mut seen = 0;
+                while let Some((key, value)) = groups.next_value()? {
+                    if key > b"m".as_slice() {
+                        to_hot.send(()).unwrap();
+                    } else if key == b"m" && seen == stop_at {
+                        let went_on =
+                            from_later.lock().unwrap().recv_timeout(Duration::from_secs(60));
+                        went_on.expect("the other threads have stalled");
+                    }
+                    out.append(|bytes| {
+                        bytes.extend([key, &[u8::from(seen == 0)], value].concat())
+                    })?;
+                    seen += 1;
+                }
+            }
+            Ok(())
+        };
+        let write = |bytes: &[u8]| written.write_all(bytes).map(|()| None).map_err(Error::from_io);
+        merge_in_ranges(&shuffle, segments, MergeLimits::within(2 << 20), 3, copy, write).unwrap();
+
+        let (mut records, mut expected) = (maps.concat(), Vec::new());
+        records.sort_by(|a, b| a.0.cmp(&b.0));
+        for group in records.chunk_by(|a, b| a.0 == b.0) {
+            for (seen, (key, value)) in group.iter().enumerate() {
+                expected.extend([key, &[u8::from(seen == 0)][..], value].concat());
+            }
+        }
+        assert!(written == expected, "seed {seed}");
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_spill_is_compressed_only_if_it_shrinks() {
+    let (folder, mut rng) = (tempfile::tempdir().unwrap(), Rng::with_seed(1));
+    for shrinks in [true, false] {
+        let mut record = || {
+            let value = (0..90).map(|_| if shrinks { b'v' } else { rng.u8(..) }).collect();
+            (rng.u64(..).to_be_bytes().to_vec(), value)
+        };
+        let (maps, shuffle) = ([(0..20_000).map(|_| record()).collect()], shuffle_in(&folder));
+        let options = SpillOptions { compresses_if_shorter: true, ..Default::default() };
+        let runs = collect(&shuffle, Ring::new(8 << 20, 1.0).unwrap(), options, &maps[0]);
+        let segments = segments_of(&shuffle, &runs, 0).unwrap();
+        let len = segments[0].lengths();
+        assert!(if shrinks { len.part < len.raw / 2 } else { len.part == len.raw + 4 });
+        assert_ranges_agree(&shuffle, &maps, segments, MergeLimits::within(4 << 20), 2);
+    }
+}
+
 fn one_run_each(shuffle: &Shuffle, maps: &[Records]) -> Vec<Run> {
     let run = |(map, records)| {
         let options = SpillOptions { map, ..Default::default() };
@@ -193,7 +272,7 @@ fn assert_ranges_agree(
     };
     let write = |bytes: &[u8]| {
         written.extend_from_slice(bytes);
-        Ok(())
+        Ok(None)
     };
     merge_in_ranges(shuffle, segments, limits, threads, reduce_slice, write).unwrap();
     assert!(written == model(shuffle, maps, 0).iter().flat_map(row).collect::<Vec<_>>());

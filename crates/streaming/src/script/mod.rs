@@ -140,6 +140,10 @@ impl fmt::Display for Script {
 }
 
 impl Mapper for Script {
+    fn is_native(&self) -> bool {
+        false
+    }
+
     fn map(&self, task: &Task, input: &mut dyn RecordReader, out: &mut dyn Sink) -> Result<()> {
         let mut run = Run::start(self, task, Some(out))?;
         let mut block = Vec::new();

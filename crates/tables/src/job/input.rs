@@ -52,7 +52,7 @@ impl InputFormat for TableInput {
         rule: SplitRule,
         context: &ReadContext,
     ) -> Result<Splits> {
-        let size = rule.split_size(files, settings);
+        let size = rule.split_size(files, settings, context);
         let at_most: u64 = files.iter().map(|file| file.stamp.len / size + 1).sum();
         if at_most > MAX_SPLITS as u64 {
             return Err(Error::invalid(format!(

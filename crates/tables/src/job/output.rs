@@ -7,7 +7,7 @@ use std::sync::Arc;
 use overhand_formats::codec::{FileCodec, ParallelEncoder};
 use overhand_job::output::{CustomOutput, CustomWriter, OutputFormat, RowFormat};
 use overhand_job::{Counter, Task};
-use overhand_storage::{Error, FileWriter, Result};
+use overhand_storage::{Error, FileWriter, Place, Result};
 use serde::{Deserialize, Serialize};
 
 use super::frames;
@@ -132,6 +132,11 @@ impl CustomWriter for Parts {
         frames::records(rows).try_for_each(|record| self.write(record))
     }
 
+    fn reserve(&mut self, len: usize) -> Result<Option<Place>> {
+        let file = self.file.as_mut().filter(|_| !self.output.is_framed);
+        file.map_or(Ok(None), |file| file.reserve(len))
+    }
+
     fn finish(mut self: Box<Self>) -> Result<()> {
         self.file.take().map_or_else(|| self.begin_part(), Ok)?.finish()
     }
@@ -157,6 +162,10 @@ struct TextWriter(Box<dyn OutputStream>);
 impl TableWriter for TextWriter {
     fn write(&mut self, records: &[u8]) -> Result<()> {
         self.0.write_all(records).map_err(Error::from_io)
+    }
+
+    fn reserve(&mut self, len: usize) -> Result<Option<Place>> {
+        self.0.reserve(len).map_err(Error::from_io)
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
@@ -185,6 +194,14 @@ impl Write for PartFile {
 }
 
 impl OutputStream for BufWriter<PartFile> {
+    fn reserve(&mut self, len: usize) -> io::Result<Option<Place>> {
+        self.flush()?;
+        let part = self.get_mut();
+        let place =
+            part.file.reserve(len).map_err(|cause| io::Error::other(part.file.error(cause)))?;
+        Ok(place.inspect(|_| part.len += len as u64))
+    }
+
     fn finish(self: Box<Self>) -> io::Result<()> {
         let PartFile { file, task, len } = self.into_inner().map_err(|error| error.into_error())?;
         task.count(Counter::BytesWritten, len);

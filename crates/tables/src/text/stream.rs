@@ -63,21 +63,29 @@ impl TextStream {
 
     fn open_source(&mut self, expected_len: u64) -> io::Result<()> {
         let (piece, context) = (&self.piece, &self.context);
-        let file = piece.stamp.open(
-            &piece.path,
-            piece.start..piece.start + expected_len,
-            &context.disk,
-        )?;
-        let file = MeteredFile { file, context: context.clone() }.take(piece.len);
+        let open = || -> io::Result<_> {
+            let range = piece.start..piece.start + expected_len;
+            let file = piece.stamp.open(&piece.path, range, &context.disk)?;
+            Ok(MeteredFile { file, context: context.clone() }.take(piece.len))
+        };
         if piece.start > 0 {
-            self.source = Box::new(file);
+            self.source = Box::new(open()?);
             return Ok(());
         }
-        let mut decoder = FileDecoder::open(file, &piece.path, context.decoder_memory(piece))?;
+        let decoder = FileDecoder::open(open()?, &piece.path, context.decoder_memory(piece))?;
+        let codec = decoder.codec();
+        let mut decoder: Box<dyn Read + Send> = Box::new(decoder);
+        if let Some(codec) = codec
+            && expected_len == piece.len
+            && context.should_read_ahead(piece)
+        {
+            drop(decoder);
+            decoder = Box::new(context.read_ahead(piece, codec, open()?)?);
+        }
         let mut first = Vec::new();
         (&mut decoder).take(BOM.len() as u64).read_to_end(&mut first)?;
         let is_utf16 = matches!(first[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-        self.is_stored_as_is = decoder.codec().is_none() && !is_utf16;
+        self.is_stored_as_is = codec.is_none() && !is_utf16;
         self.had_bom = is_utf16 || first == BOM;
         if first == BOM {
             self.base = std::mem::take(&mut first).len() as u64;

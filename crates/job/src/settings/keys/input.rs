@@ -10,7 +10,7 @@ area! {
     /// the job.
     INPUT_IGNORE_SUBDIRS: bool = flag("mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs").or("false");
     /// The least size of a split. Setting it, or another key of Hadoop's formula, turns that
-    /// formula on. Otherwise a split is 1/64 of the input, from 4m to 128m.
+    /// formula on. Otherwise a split is 1/64 or 1/128 of the input, up to 128m.
     SPLIT_MINSIZE: u64 = size("mapreduce.input.fileinputformat.split.minsize", 0).old(&["mapred.min.split.size"]).or("1");
     /// The greatest size of a split in the examples, in typed jobs and in combined input. As in
     /// Hadoop, streaming's other formats ignore it.

@@ -46,7 +46,16 @@ impl Slot {
             (self.copy_to_disk(source)?, len, self.shared.shuffle.codec)
         };
         let (maps, longest_record) = (map..map + 1, longest_record.min(len.raw as usize));
-        let segment = Segment { data, start: 0, len, codec, maps, tagged: false, longest_record };
+        let segment = Segment {
+            data,
+            start: 0,
+            len,
+            codec,
+            has_short_blocks: false,
+            maps,
+            tagged: false,
+            longest_record,
+        };
         Ok(Filled { slot: self, segment })
     }
 

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use overhand_storage::{Disk, Replacement, local};
+use overhand_storage::{Disk, Place, Replacement, local};
 
 use super::input::is_same_file;
 use super::{progress, stdio};
@@ -53,6 +53,18 @@ impl Output {
             Target::Replacement(replacement) => replacement.as_file(),
         };
         file.is_some_and(|file| !file.metadata().is_ok_and(|it| it.is_file()))
+    }
+
+    /// Writes `bytes`, or gives a place for any thread to fill with them.
+    pub fn place(&mut self, bytes: &[u8]) -> io::Result<Option<Place>> {
+        if let Target::Replacement(replacement) = &mut self.target
+            && bytes.len() >= 256 << 10
+            && let Some(place) = replacement.reserve(bytes.len())?
+        {
+            progress::count_written(bytes.len());
+            return Ok(Some(place));
+        }
+        self.write_all(bytes).map(|()| None)
     }
 
     /// Lets `fill` write all of the output, and closes it.

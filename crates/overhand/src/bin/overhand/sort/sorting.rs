@@ -111,15 +111,18 @@ impl<'a> LineSorter<'a> {
     }
 
     pub fn write(&self, sorted: Sorted<Bytes, Bytes>, output: &mut Output) -> Result<()> {
-        Ok(sorted.write_ranges(output, |groups, out| {
-            if self.options.unique {
-                return self.write_first_of_each_key(groups, out);
-            }
-            while let Some((key, value)) = groups.next_record()? {
-                self.write_line(self.records.stored_line(key, value), out)?;
-            }
-            Ok(())
-        })?)
+        Ok(sorted.write_ranges(
+            |bytes| output.place(bytes),
+            |groups, out| {
+                if self.options.unique {
+                    return self.write_first_of_each_key(groups, out);
+                }
+                while let Some((key, value)) = groups.next_record()? {
+                    self.write_line(self.records.stored_line(key, value), out)?;
+                }
+                Ok(())
+            },
+        )?)
     }
 
     /// A key may come from several readers. Its values start with their positions, so the least
