@@ -22,7 +22,9 @@ impl Executor for Local {
 
     fn plan(&self, job: &Job, control: &Control) -> Result<Plan> {
         folders::check(job, &control.disk)?;
-        Plan::new(job, control)
+        let mut plan = Plan::new(job, control)?;
+        plan.group_splits(job);
+        Ok(plan)
     }
 
     fn committer(&self, plan: &Plan, control: &Control) -> Result<Staging> {

@@ -100,6 +100,12 @@ pub trait Mapper: Send + Sync {
     fn is_native(&self) -> bool {
         true
     }
+
+    /// Whether one map may call the mapper for several splits. If so, the mapper must go by
+    /// [`Task::split_number`] and [`Task::piece`], and never by the map's own number.
+    fn can_share_a_map(&self) -> bool {
+        self.is_native()
+    }
 }
 
 /// The body of a reduce task, or a combiner.

@@ -12,6 +12,7 @@ pub mod input;
 pub mod invitation;
 mod job;
 pub mod machine;
+mod map_groups;
 pub mod output;
 mod plan;
 mod resume;

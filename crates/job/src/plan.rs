@@ -20,6 +20,10 @@ pub struct Plan {
     pub settings: Settings,
     /// One for each map, in input order.
     pub splits: Splits,
+    /// If [maps have several splits](Self::group_splits), each as one piece: the number of each
+    /// map's first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub first_splits: Vec<u32>,
     /// For a total order, the least key of each partition but the first.
     pub cuts: Vec<Vec<u8>>,
     /// The output folder, as an absolute path.
@@ -61,7 +65,14 @@ impl Plan {
     /// For an executor that finds the splits itself.
     pub fn with_splits(job: &Job, splits: impl Into<Splits>, output: PathBuf) -> Self {
         let (settings, splits) = (job.settings.clone(), splits.into());
-        Self { id: JobId::new(), settings, splits, cuts: Vec::new(), output }
+        Self {
+            id: JobId::new(),
+            settings,
+            splits,
+            first_splits: Vec::new(),
+            cuts: Vec::new(),
+            output,
+        }
     }
 
     /// Fills in the cuts of a total order, from the partition file or by running the mapper on a
@@ -92,7 +103,9 @@ impl Plan {
         }
         let mut pieces = self.splits.pieces_of(attempt.task as usize);
         let Some(first) = pieces.next() else { return "no input".to_owned() };
-        let first = format!("{}, bytes {}-{}", first.path.display(), first.start, first.end());
+        let last = if self.first_splits.is_empty() { None } else { pieces.by_ref().last() };
+        let end = last.as_ref().unwrap_or(&first).end();
+        let first = format!("{}, bytes {}-{end}", first.path.display(), first.start);
         match pieces.len() {
             0 => first,
             more => format!("{first}, and {more} more"),

@@ -2,23 +2,27 @@
 //!
 //! The file's owner hands out [`Place`]s in order, and any thread fills them. Linux lets one `write`
 //! at a time into a file, but takes no such lock for a mapping. A mapping is about as quick where
-//! the kernel caches files in large pages, and several times slower where it does not, so each place
-//! is filled in the way that has been quicker, the wait for the lock included.
+//! the kernel caches files in huge pages. Elsewhere it is several times slower, and is used only
+//! when the wait for the lock would be longer still.
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
 use memmap2::{Advice, MmapOptions};
 use rustix::fs::{FallocateFlags, fallocate, fstatfs};
 
-use crate::serial::{Section, thread_time};
+use crate::serial::Section;
 
 /// How far past its last place a file is allocated, at most.
 const ALLOCATION_STEP: u64 = 64 << 20;
+
+/// After this many slow windows, the kernel is taken to have no huge pages for the file.
+const PATIENCE: i64 = 6;
+/// A slow window costs about as much as this many writes of it.
+const SLOW_WINDOW_COST: i64 = 6;
 
 /// Owned by the file's writer.
 pub(crate) struct SharedFile {
@@ -30,9 +34,9 @@ pub(crate) struct SharedFile {
 struct Shared {
     file: File,
     /// The threads that are in `write`, or wait to be.
-    writers: AtomicU64,
-    writing: Cost,
-    mapping: Cost,
+    writers: AtomicI64,
+    /// The windows that were mapped in small pages, less those that were mapped in a huge one.
+    slow_windows: AtomicI64,
     refuses_mapping: AtomicBool,
 }
 
@@ -52,9 +56,8 @@ impl SharedFile {
         fstatfs(file).ok().filter(|it| EXT4_XFS_AND_TMPFS.contains(&(it.f_type as u32)))?;
         let shared = Shared {
             file: file.try_clone().ok()?,
-            writers: AtomicU64::new(0),
-            writing: Cost::default(),
-            mapping: Cost::default(),
+            writers: AtomicI64::new(0),
+            slow_windows: AtomicI64::new(0),
             refuses_mapping: AtomicBool::new(false),
         };
         Some(Self { shared: shared.into(), allocated: 0 })
@@ -112,65 +115,54 @@ impl Place {
 }
 
 impl Shared {
+    /// `bytes` lie within one window.
     fn put(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
-        let started = thread_time();
-        if self.prefers_mapping() {
-            if self.copy_to_mapping(bytes, offset).is_ok() {
-                self.mapping.add(bytes.len(), thread_time() - started);
-                return Ok(());
+        let pays = self.slow_windows.load(Relaxed) < PATIENCE
+            || self.writers.load(Relaxed) >= SLOW_WINDOW_COST;
+        if pays && !self.refuses_mapping.load(Relaxed) {
+            match self.copy_to_mapping(bytes, offset) {
+                Ok(()) => return Ok(()),
+                Err(_) => self.refuses_mapping.store(true, Relaxed),
             }
-            self.refuses_mapping.store(true, Relaxed);
         }
         let _timer = Section::FileLock.enter();
         self.writers.fetch_add(1, Relaxed);
         let written = self.file.write_all_at(bytes, offset);
         self.writers.fetch_sub(1, Relaxed);
-        self.writing.add(bytes.len(), thread_time() - started);
         written
     }
 
-    /// A write also makes others wait, so it must be twice as quick to be chosen.
-    fn prefers_mapping(&self) -> bool {
-        let turns = (2 + self.writers.load(Relaxed)) as f64;
-        match (self.writing.per_byte(), self.mapping.per_byte()) {
-            _ if self.refuses_mapping.load(Relaxed) => false,
-            (None, _) => false,
-            (_, None) => true,
-            (Some(writing), Some(mapping)) => mapping < turns * writing,
-        }
-    }
-
+    /// The whole window is mapped, since a part of a huge page is mapped in small ones.
     #[expect(unsafe_code, reason = "a mapping is the one way for threads to fill a file at once")]
     fn copy_to_mapping(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
-        // SAFETY: the file is a new one of our own, and this stretch of it belongs to one place.
-        let mut pages =
-            unsafe { MmapOptions::new().offset(offset).len(bytes.len()).map_mut(&self.file) }?;
+        let start = (offset % Place::WINDOW as u64) as usize;
+        let mut options = MmapOptions::new();
+        let window =
+            options.offset(offset - start as u64).len(Place::WINDOW).map_raw(&self.file)?;
         // A kernel without huge pages is only slower.
-        let _ = pages.advise(Advice::HugePage);
+        let _ = window.advise(Advice::HugePage);
+        let faults = page_faults();
         // Whatever would raise a signal during the copy is an error here.
-        pages.advise(Advice::PopulateWrite)?;
-        pages.copy_from_slice(bytes);
+        window.advise_range(Advice::PopulateWrite, start, bytes.len())?;
+        let was_slow = page_faults() - faults > 8;
+        let change = |count: i64| Some((count + if was_slow { 1 } else { -1 }).max(-4 * PATIENCE));
+        let _ = self.slow_windows.fetch_update(Relaxed, Relaxed, change);
+        // SAFETY: the bytes fit the window, which is allocated, and their stretch of it belongs to
+        // one place. No reference to the window exists.
+        unsafe {
+            window.as_mut_ptr().add(start).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        };
         Ok(())
     }
 }
 
-/// The processor time that one way of filling places has taken.
-#[derive(Default)]
-struct Cost {
-    bytes: AtomicU64,
-    nanos: AtomicU64,
-}
-
-impl Cost {
-    fn add(&self, bytes: usize, time: Duration) {
-        self.nanos.fetch_add(time.as_nanos() as u64, Relaxed);
-        self.bytes.fetch_add(bytes as u64, Relaxed);
-    }
-
-    /// `None` until enough has been written to judge by.
-    fn per_byte(&self) -> Option<f64> {
-        let bytes = self.bytes.load(Relaxed);
-        (bytes >= 4 * Place::WINDOW as u64).then(|| self.nanos.load(Relaxed) as f64 / bytes as f64)
+#[expect(unsafe_code, reason = "a system call that no crate of ours wraps")]
+fn page_faults() -> libc::c_long {
+    // SAFETY: `rusage` holds only integers, and the call writes nothing else.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_THREAD, &raw mut usage);
+        usage.ru_minflt + usage.ru_majflt
     }
 }
 

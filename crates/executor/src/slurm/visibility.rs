@@ -89,6 +89,7 @@ mod tests {
             id: JobId { started: 1, number: 1 },
             settings: Settings::from_iter([("overhand.executor", "slurm")]),
             splits: Default::default(),
+            first_splits: Vec::new(),
             cuts: Vec::new(),
             output: top.path().join("out"),
         };

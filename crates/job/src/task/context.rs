@@ -1,6 +1,7 @@
 //! What a mapper or a reducer knows of the attempt that it runs in.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use overhand_shuffle::{Cancel, Count, Result, Scratch};
@@ -9,7 +10,7 @@ use overhand_storage::FileWriter;
 use super::admission::MemoryAdmission;
 use super::task_memory::{MemoryHistory, TaskMemory};
 use crate::counters::CounterNames;
-use crate::input::Split;
+use crate::input::{Piece, Split};
 use crate::{
     Attempt, Control, Counter, Counters, Event, Phase, Plan, Progress, Settings, Shares, Side,
     Staging,
@@ -22,6 +23,8 @@ pub struct Task(Arc<Inner>);
 struct Inner {
     attempt: Attempt,
     split: OnceLock<Split>,
+    /// Which of its splits a map is reading, if it has several.
+    current_split: AtomicU32,
     shared: Arc<Shared>,
     cancel: Cancel,
     progress: Arc<Progress>,
@@ -49,6 +52,7 @@ impl Task {
         Self(Arc::new(Inner {
             attempt,
             split: OnceLock::new(),
+            current_split: AtomicU32::new(0),
             cancel: shared.control.cancel.child(),
             progress: Arc::default(),
             counters: Mutex::new(Counters::new(&shared.plan.settings)),
@@ -85,6 +89,23 @@ impl Task {
     pub fn split(&self) -> Option<&Split> {
         let unpack = || self.plan().splits.get(self.partition() as usize);
         self.is_map().then(|| self.0.split.get_or_init(unpack))
+    }
+
+    /// The number of the split that a map is reading, or of the reducer.
+    pub fn split_number(&self) -> u32 {
+        match self.is_map() {
+            true => self.plan().first_split(self.partition()) + self.0.current_split.load(Relaxed),
+            false => self.partition(),
+        }
+    }
+
+    /// The first piece of the split that a map is reading.
+    pub fn piece(&self) -> Option<&Piece> {
+        self.split()?.pieces.get(self.0.current_split.load(Relaxed) as usize)
+    }
+
+    pub(super) fn start_split(&self, within_map: u32) {
+        self.0.current_split.store(within_map, Relaxed);
     }
 
     pub fn shares(&self) -> &Shares {

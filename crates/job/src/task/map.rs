@@ -6,7 +6,7 @@ use overhand_shuffle::{Collector, Hold, Result, Ring, Run, Sink, SpillOptions, m
 use overhand_transport::OutputFiles;
 
 use super::admission::Role;
-use crate::input::ReadContext;
+use crate::input::{ReadContext, Split};
 use crate::plan::read_context;
 use crate::shares::SMALL_RUN;
 use crate::{Counter, Manifest, Phase, Site, Task, keys};
@@ -88,11 +88,21 @@ impl Site<'_> {
         );
     }
 
-    /// Runs the mapper over the task's split.
+    /// Runs the mapper over the task's split, or over each of them.
     pub fn map(&self, task: &Task, out: &mut dyn Sink) -> Result<()> {
         let split = task.split().expect("the task is a map");
-        let input = &self.job.inputs[split.input];
         task.progress().set(0, split.bytes());
+        if self.plan().first_splits.is_empty() {
+            return self.map_split(task, split, out);
+        }
+        (0..).zip(&split.pieces).try_for_each(|(number, piece)| {
+            task.start_split(number);
+            self.map_split(task, &Split { input: split.input, pieces: vec![piece.clone()] }, out)
+        })
+    }
+
+    fn map_split(&self, task: &Task, split: &Split, out: &mut dyn Sink) -> Result<()> {
+        let input = &self.job.inputs[split.input];
         let mut reader = input.format.open(split, &task.read_context())?;
         input.mapper.map(task, &mut *reader, out)?;
         task.count(Counter::MapInputRecords, reader.records_read());

@@ -127,7 +127,7 @@ impl<T: 'static> Dataset<T> {
     }
 }
 
-/// A reducer's number, or a map's among those of its own input: a job's other inputs do not count.
+/// A reducer's number, or a split's among those of its own input: a job's other inputs do not count.
 fn rank_in_input(task: &Task) -> u64 {
     let Some(input) = task.split().map(|split| split.input) else { return task.partition().into() };
     let splits = &task.plan().splits;
@@ -136,5 +136,5 @@ fn rank_in_input(task: &Task) -> u64 {
         let middle = first.midpoint(end);
         if splits.get(middle).input < input { first = middle + 1 } else { end = middle }
     }
-    u64::from(task.partition()).saturating_sub(first as u64)
+    task.split_number().saturating_sub(task.plan().first_split(first as u32)).into()
 }

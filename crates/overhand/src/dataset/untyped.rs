@@ -71,7 +71,7 @@ pub fn with_positions(records: Dataset<Vec<u8>>) -> Dataset<(Position, Vec<u8>)>
         Ok(vec![Branch::of_files(runner.store(step)?, |reader, state, next| {
             while let Some((_, record)) = reader.next().map_err(TaskError)? {
                 let record = record.to_vec();
-                next(((state.task.partition(), reader.position().1), record))?;
+                next(((state.task.split_number(), reader.position().1), record))?;
             }
             Ok(())
         })])

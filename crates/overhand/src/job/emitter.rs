@@ -76,9 +76,9 @@ impl<'a> Task<'a> {
         self.0
     }
 
-    /// The number of the map, in input order, or of the reducer. The first is 0.
+    /// The number of the split that a map is reading, in input order, or of the reducer. The first is 0.
     pub fn number(self) -> u32 {
-        self.0.partition()
+        self.0.split_number()
     }
 
     /// The file that a map is reading. A map never reads more than one.

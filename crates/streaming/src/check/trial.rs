@@ -62,7 +62,14 @@ impl<'a> Trial<'a> {
     ) -> Result<Self> {
         let splits = portions.iter().map(|portion| portion.split.clone()).collect();
         let (settings, output) = (job.settings.clone(), plan.output.clone());
-        let plan = Plan { id: plan.id, settings, splits, cuts: Vec::new(), output };
+        let plan = Plan {
+            id: plan.id,
+            settings,
+            splits,
+            first_splits: Vec::new(),
+            cuts: Vec::new(),
+            output,
+        };
         let site = Site::new(job, Arc::new(plan), true, control)?;
         let mut trial = Self { job, output_types, site, mapped: Vec::new() };
         let mut mapped = Records::default();

@@ -154,6 +154,10 @@ struct TableMapper<M> {
 }
 
 impl<M: RecordMapper> Mapper for TableMapper<M> {
+    fn can_share_a_map(&self) -> bool {
+        false
+    }
+
     fn map(&self, task: &Task, input: &mut dyn RecordReader, out: &mut dyn Sink) -> Result<()> {
         let (mut state, mut number, mut skipped) = (self.mapper.begin(task)?, 0, 0);
         let mut nulls = 0;

@@ -132,7 +132,7 @@ impl Source {
 
     /// Names the record at `position` of the task's file, as in "a.txt, line 7".
     pub fn place(&self, task: &Task, position: u64) -> Option<String> {
-        let piece = task.split()?.pieces.first()?;
+        let piece = task.piece()?;
         let found = self.find(task, piece, position).unwrap_or_else(|| format!("byte {position}"));
         Some(format!("{}, {found}", piece.path.display()))
     }
