@@ -188,7 +188,8 @@ impl<'a> Exchange<'a> {
         let (runs_each, maps_each) = (share(runs.len()), share(maps as usize) as u32);
         // What no thread frees goes with the rest of the scratch.
         thread::scope(|scope| {
-            for runs in runs.chunks_exact_mut(runs_each) {
+            let shared = if runs.len() < MAPS_WORTH_A_THREAD { 0 } else { runs.len() };
+            for runs in runs[..shared].chunks_mut(runs_each) {
                 _ = thread::Builder::new().spawn_scoped(scope, || runs.fill_with(Default::default));
             }
             for number in 0..maps / maps_each {

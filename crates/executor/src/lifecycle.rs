@@ -129,6 +129,7 @@ fn log_serial_time() {
         scheduling = seconds(Section::Scheduling),
         cutting = seconds(Section::Cutting),
         ordering = seconds(Section::Ordering),
+        lone_reducer = seconds(Section::LoneReducer),
         file_lock = seconds(Section::FileLock),
         "processor seconds in serial sections"
     );

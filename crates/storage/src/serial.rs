@@ -14,6 +14,8 @@ pub enum Section {
     Cutting,
     /// Handing a range's output to the part's writer, which may write it at once.
     Ordering,
+    /// A job's only reducer, if its keys cannot be cut into ranges.
+    LoneReducer,
     /// Writing a [`Place`](crate::Place) under the kernel's lock on its file.
     FileLock,
 }

@@ -119,7 +119,7 @@ impl Site<'_> {
         let (settings, shuffle) = (task.settings(), self.shuffle(task));
         let (admission, is_alone) = (&self.shared.admission, task.is_alone());
         let shares = if is_alone { self.shares().alone() } else { *self.shares() };
-        let new_ring = || Ring::new(shares.ring, settings.or_default(&keys::SPILL_PERCENT));
+        let new_ring = || Ring::new(shares.ring, task.spill_percent());
         let ring = admission.take_ring().filter(|_| !is_alone).map_or_else(new_ring, Ok)?;
         let mut collector = Collector::new(shuffle.clone(), ring, self.spill_options(task, to));
         fill(&mut collector)?;
@@ -178,10 +178,21 @@ impl Site<'_> {
 }
 
 impl Task {
+    /// With a core to spare, one half of the ring fills while the other is spilled.
+    fn spill_percent(&self) -> f32 {
+        let settings = self.settings();
+        let is_tuned = settings.is_set(&keys::SPILL_PERCENT) || settings.is_set(&keys::IO_SORT_MB);
+        if self.idle_threads() > 0 && !is_tuned {
+            0.5
+        } else {
+            settings.or_default(&keys::SPILL_PERCENT)
+        }
+    }
+
     /// This map's share of the slots that no map will use.
     fn idle_threads(&self) -> usize {
         let (slots, maps) = (self.shares().slots, self.plan().splits.len().max(1));
-        if self.is_alone() { 0 } else { slots.saturating_sub(maps) / maps }
+        if self.is_alone() || !self.is_map() { 0 } else { slots.saturating_sub(maps) / maps }
     }
 
     /// What a reader that works for this task needs from it.

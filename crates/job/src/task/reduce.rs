@@ -7,6 +7,7 @@ use overhand_shuffle::{
     ErrorKind, Groups, MergeManager, RangeOutput, Result, Run, Segment, Shuffle, Sink, merge,
     merge_in_ranges, merge_into_one, segments_of,
 };
+use overhand_storage::serial::Section;
 
 use super::admission::Role;
 use crate::output::{PartWriter, RowFormat};
@@ -133,7 +134,10 @@ impl Site<'_> {
                 part.count_rows(rows.into_inner());
                 Ok(())
             }
-            _ => self.call_reducer(task, &mut merge(shuffle, segments, limits)?, part),
+            _ => {
+                let _timer = (self.plan().reduces() == 1).then(|| Section::LoneReducer.enter());
+                self.call_reducer(task, &mut merge(shuffle, segments, limits)?, part)
+            }
         };
         let written = self.write_part(task, fill)?;
         task.count(Counter::ReduceOutputRecords, written.records);

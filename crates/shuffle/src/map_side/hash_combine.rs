@@ -41,6 +41,7 @@ struct Digest {
     rest: u32,
 }
 
+const SMALL_TABLE: usize = 1 << 10;
 const KEY_BYTES_PER_SLOT: usize = 32;
 /// The capacity of a hash table of 2^16 buckets, so that a position fits a `u16`.
 const MOST_SLOTS: usize = (1 << 16) / 8 * 7;
@@ -131,7 +132,14 @@ impl<V> FoldTable<V> {
         emit: impl FnMut(&[u8], &V) -> Result<()>,
     ) -> Result<()> {
         let rehash = |&position: &u16| self.slots[usize::from(position)].digest.hash(&self.hasher);
+        if self.slots.len() == SMALL_TABLE {
+            // A table that has come this far is likely to fill, and growing by steps costs more.
+            self.positions.reserve(self.capacity - SMALL_TABLE, rehash);
+        }
         self.positions.insert_unique(hash, self.slots.len() as u16, rehash);
+        if self.slots.len() == SMALL_TABLE {
+            self.slots.reserve_exact(self.capacity - SMALL_TABLE);
+        }
         self.slots.push(Slot { digest, start: self.keys.len() as u32, value });
         self.keys.extend_from_slice(key);
         if self.slots.len() < self.capacity && self.keys.len() < self.capacity * KEY_BYTES_PER_SLOT

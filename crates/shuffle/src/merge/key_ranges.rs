@@ -13,7 +13,7 @@
 //! many segments, does not take quadratic time.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -73,21 +73,33 @@ impl<'a> KeyRanges<'a> {
         let number = cutter.next_range;
         cutter.next_range += 1;
 
-        let (cut, reached) = self.cut(&mut cutter)?;
-        let mut parts = Vec::new();
-        for &input in &reached {
-            let (segment, mut input) = (&self.segments[input], lock(&self.inputs[input]));
-            let is_below = |key: &[u8]| cut.as_deref().is_none_or(|cut| key < cut);
-            let spans: Vec<_> = std::iter::from_fn(|| input.take(is_below)).collect();
-            if !spans.is_empty() {
-                parts.push(RangePart { segment, records: PartRecords::Taken(spans.into_iter()) });
+        let (mut taken, mut blocks) = (BTreeMap::<usize, Vec<Span>>::new(), 0);
+        let (cut, reached) = loop {
+            let (cut, reached) = self.cut(&mut cutter)?;
+            let earlier = blocks;
+            for &number in &reached {
+                let mut input = lock(&self.inputs[number]);
+                while let Some(span) = input.take(|key| cut.as_deref().is_none_or(|cut| key < cut))
+                {
+                    taken.entry(number).or_default().push(span);
+                    blocks += 1;
+                }
             }
-        }
-        if !parts.is_empty() {
+            if blocks == 0 {
+                break (cut, reached);
+            }
             self.put_back(&mut cutter, reached);
-            drop((cutter, timer));
-            return reduce(number, self.merge(parts)).map(|()| true);
-        }
+            // In sorted input a cut reaches few segments, and gives too little for a thread's turn.
+            if blocks == earlier || 2 * blocks >= self.inputs.len() {
+                drop((cutter, timer));
+                let part = |(input, spans): (usize, Vec<Span>)| RangePart {
+                    segment: &self.segments[input],
+                    records: PartRecords::Taken(spans.into_iter()),
+                };
+                let parts = taken.into_iter().map(part).collect();
+                return reduce(number, self.merge(parts)).map(|()| true);
+            }
+        };
 
         // The least group fills all that some input has loaded, and may go on for any length.
         let Some(key) = cut else { return Ok(false) };

@@ -10,7 +10,7 @@ use overhand_storage::serial::{Section, thread_time};
 
 use crate::{Error, ErrorKind, Result};
 
-/// How much output the range whose turn it is gathers for each write.
+/// How much output the range whose turn it is gathers for each write, unless it can have a place.
 pub(super) const WRITE_LEN: usize = 1 << 20;
 
 type Write<'w> = &'w mut (dyn FnMut(&[u8]) -> Result<Option<Place>> + Send);
@@ -43,8 +43,9 @@ impl<'a, 'w> RangeOutput<'a, 'w> {
 
     #[inline(never)]
     fn write_if_due(&mut self) -> Result<()> {
-        let is_our_turn = self.turns.state.try_lock().is_ok_and(|state| state.turn == self.range);
-        if is_our_turn || self.bytes.len() >= self.limit {
+        // A place is best filled after the turn has passed, so that the next range does not wait.
+        let is_due = |state: MutexGuard<State>| state.turn == self.range && !state.gives_places;
+        if self.turns.state.try_lock().is_ok_and(is_due) || self.bytes.len() >= self.limit {
             let place = self.wait_for_turn(self.turns.lock())?.write(&self.bytes)?;
             fill(place, &self.bytes)?;
             self.bytes.clear();
@@ -104,6 +105,7 @@ pub(super) struct WriteTurns<'w> {
 struct State<'w> {
     turn: usize,
     write: Write<'w>,
+    gives_places: bool,
     /// The output of ranges that ended before their turn.
     parked: BTreeMap<usize, Vec<u8>>,
     parking_room: usize,
@@ -118,7 +120,10 @@ impl State<'_> {
             return Ok(None);
         }
         let (_timer, started) = (Section::Ordering.enter(), thread_time());
-        (self.write)(bytes).inspect(|_| self.spent += thread_time() - started)
+        let place = (self.write)(bytes)?;
+        self.spent += thread_time() - started;
+        self.gives_places |= place.is_some();
+        Ok(place)
     }
 
     /// Moves on to the next range that has not ended. Returns the parked output that is left to fill.
@@ -140,7 +145,15 @@ impl<'w> WriteTurns<'w> {
     pub fn new(write: Write<'w>, threads: usize, parking_room: usize) -> Self {
         let (parked, spent) = (BTreeMap::new(), Duration::ZERO);
         Self {
-            state: Mutex::new(State { turn: 0, write, parked, parking_room, spent, failure: None }),
+            state: Mutex::new(State {
+                turn: 0,
+                write,
+                gives_places: false,
+                parked,
+                parking_room,
+                spent,
+                failure: None,
+            }),
             wakeups: (0..threads.max(1)).map(|_| Condvar::new()).collect(),
         }
     }
