@@ -266,6 +266,13 @@ class Shuffles(Compared):
         self.assertEqual(shuffles(counters(log)[0]), {NATIVE_MAPS: 3, NATIVE_REDUCERS: 2})
         self.assertGreater(counters(log)[0]["Map output bytes"], 5_000_000)
 
+    def test_long_keys_end_the_counting_of_repeats(self):
+        settings = types("BytesWritable", "LongWritable") | {"mapreduce.task.io.sort.mb": 1}
+        settings |= dict.fromkeys([COMBINER, REDUCER], "org.apache.hadoop.mapreduce.lib.reduce.LongSumReducer")
+        for longest in (17_000, 1_500_000):
+            sizes = {"test.longest": longest, "test.records": 40}
+            self.assertEqual(self.ours(*self.JOB, settings | sizes)[0], self.job(*self.JOB, settings | sizes)[0])
+
     def test_a_mapper_may_emit_from_several_threads(self):
         threads = {
             "mapreduce.job.map.class": "org.apache.hadoop.mapreduce.lib.map.MultithreadedMapper",

@@ -156,6 +156,34 @@ fn a_map_only_job_has_a_part_for_each_map_and_tasks_know_their_place() {
     assert!(counters.to_string().contains("\n\tlines\n\t\tall=3"));
 }
 
+#[test]
+fn a_mapper_sees_the_same_splits_when_maps_take_several() {
+    let folder = Folder::new();
+    let input = folder.write("in", ("x".repeat(4095) + "\n").repeat(12 << 10));
+    let maps = [1, 2, 64].map(|threads| {
+        let job = Input::lines(&input)
+            .map_task(|lines, out| {
+                let mut count = 0u64;
+                while lines.next()?.is_some() {
+                    count += 1;
+                }
+                out.emit(out.task().number(), count)
+            })
+            .combine(|total, count| *total += count)
+            .reduce(|split, counts, out| out.emit(split, counts.sum::<u64>()));
+        let out = format!("out{threads}");
+        let counters =
+            job.set("overhand.threads", threads).run(Output::text(folder.path(&out))).unwrap();
+        // A line that starts at a split's end belongs to it.
+        let lines = |split| 512 + u64::from(split == 0) - u64::from(split == 23);
+        let expected: String =
+            (0..24).map(|split| format!("{split}\t{}\n", lines(split))).collect();
+        assert_eq!(folder.read(&format!("{out}/part-r-00000")), expected);
+        counters.get("org.apache.hadoop.mapreduce.JobCounter", "TOTAL_LAUNCHED_MAPS")
+    });
+    assert!(0 < maps[0] && maps[0] < maps[1] && maps[1] < maps[2] && maps[2] == 24, "{maps:?}");
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Sale {
     item: String,

@@ -147,3 +147,25 @@ pub(super) fn serial_output(job: &Record) -> Verdict {
     Finding::new(FindingKind::SerialOutput, "One output file holds up the job", evidence, advice)
         .into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::SerialWriting;
+
+    #[test]
+    fn shards_are_advised_only_when_writing_takes_most_of_a_long_reduce() {
+        let verdict = |took, span| {
+            let mut job = Record { face: Face::Table, ..Record::default() };
+            (job.reduces.end, job.serial_writing) =
+                (span, Some(SerialWriting { threads: 8, took }));
+            serial_output(&job)
+        };
+        assert!(matches!(verdict(9_000, 10_000), Verdict::Absent));
+        assert!(matches!(verdict(5_000_000, 10_000_000), Verdict::Noted(_)));
+        let Verdict::Found(found) = verdict(7_000_000, 10_000_000) else {
+            panic!("nothing is found")
+        };
+        assert!(found[0].evidence.contains("70%") && found[0].advice.contains("--shards"));
+    }
+}

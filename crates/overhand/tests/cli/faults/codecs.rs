@@ -84,6 +84,29 @@ fn compressed_output_is_the_same_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_large_file_that_idle_threads_decode_gives_the_same_output() {
+    let (sandbox, mut rng) = (Sandbox::new(), fastrand::Rng::with_seed(1));
+    let mut line = |_| (0..999).map(|_| rng.alphanumeric()).chain(['\n']).collect::<String>();
+    let lines: String = (0..5000).map(&mut line).collect();
+    let pack = |codec: Codec, plain: &[u8]| {
+        let mut encoder = codec.encoder(Vec::new()).unwrap();
+        encoder.write_all(plain).and_then(|()| encoder.finish()).unwrap()
+    };
+    for codec in [Codec::Gzip, Codec::Zstd] {
+        let file: Vec<u8> =
+            lines.as_bytes().chunks(300_001).flat_map(|it| pack(codec, it)).collect();
+        let options = format!("-D overhand.threads=4 -D overhand.memory=256m {NATIVE}");
+        sandbox.write("in/a", &file[..file.len() - 9]);
+        assert!(sandbox.job(&options).stderr.contains("truncated"));
+        sandbox.write("in/a", &file);
+        sandbox.job(&options).ok();
+        let found = fs::read_to_string(sandbox.path("out/part-00000")).unwrap();
+        assert!(found.replace('\t', "") == sorted(&lines), "{codec:?}");
+        fs::remove_dir_all(sandbox.path("out")).unwrap();
+    }
+}
+
+#[test]
 fn a_window_that_fits_beside_the_ring_lets_all_maps_run_at_once() {
     let sandbox = Sandbox::new();
     let file = zstd_with_window(23, &shuffled_lines(0..2000, 100));
