@@ -179,7 +179,7 @@ fn a_mapper_sees_the_same_splits_when_maps_take_several() {
         let expected: String =
             (0..24).map(|split| format!("{split}\t{}\n", lines(split))).collect();
         assert_eq!(folder.read(&format!("{out}/part-r-00000")), expected);
-        counters.get("org.apache.hadoop.mapreduce.JobCounter", "TOTAL_LAUNCHED_MAPS")
+        counters.get("Job Counters", "Launched map tasks")
     });
     assert!(0 < maps[0] && maps[0] < maps[1] && maps[1] < maps[2] && maps[2] == 24, "{maps:?}");
 }
