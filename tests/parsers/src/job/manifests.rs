@@ -40,6 +40,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
         id: JobId { started: 1, number: 2 },
         settings: Settings::from_iter([("mapreduce.job.reduces", 2)]),
         splits: vec![Split { input: 0, pieces: vec![piece] }].into(),
+        first_splits: Vec::new(),
         cuts: vec![b"cut".into()],
         output: "/out".into(),
     };
