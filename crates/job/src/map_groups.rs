@@ -53,7 +53,7 @@ impl Plan {
         reduces > 0
             && !(is_sampled || has_lasting_maps || is_tuned)
             && job.inputs.iter().all(|input| input.mapper.can_share_a_map())
-            && (0..self.splits.len()).any(|map| self.splits.bytes_of(map) >= 2 << 20)
+            && (0..self.splits.len()).any(|map| self.splits.bytes_of(map) >= 4 << 20)
             && (0..self.splits.len()).all(has_one_piece)
     }
 }

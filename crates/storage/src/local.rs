@@ -182,7 +182,7 @@ impl Drop for RemoveOnDrop {
 
 impl LocalFile {
     pub fn create(path: &Path, mode: u32) -> io::Result<Self> {
-        let file = File::options().read(true).write(true).create_new(true).mode(mode).open(path)?;
+        let file = File::options().write(true).create_new(true).mode(mode).open(path)?;
         let unfinished = RemoveOnDrop(Some(path.to_owned()));
         Ok(Self { file, unfinished, sharing: Sharing::NotYet(0) })
     }
@@ -194,7 +194,7 @@ impl LocalFile {
 
     fn end_sharing(&mut self) -> io::Result<()> {
         match std::mem::replace(&mut self.sharing, Sharing::Never) {
-            Sharing::Shared(shared) => shared.finish(),
+            Sharing::Shared(shared) => shared.finish(&self.file),
             Sharing::NotYet(_) | Sharing::Never => Ok(()),
         }
     }
@@ -218,7 +218,7 @@ impl WriteFile for LocalFile {
 
     fn reserve(&mut self, len: usize) -> io::Result<Option<Place>> {
         match &mut self.sharing {
-            Sharing::Shared(shared) => return shared.reserve(len),
+            Sharing::Shared(shared) => return shared.reserve(&self.file, len),
             Sharing::NotYet(asked) if *asked < 2 * Place::WINDOW => *asked += len,
             Sharing::NotYet(_) => {
                 self.sharing = SharedFile::new(&self.file).map_or(Sharing::Never, Sharing::Shared);

@@ -7,6 +7,7 @@
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
@@ -54,8 +55,10 @@ impl SharedFile {
     pub fn new(file: &File) -> Option<Self> {
         const EXT4_XFS_AND_TMPFS: [u32; 3] = [0xef53, 0x5846_5342, 0x0102_1994];
         fstatfs(file).ok().filter(|it| EXT4_XFS_AND_TMPFS.contains(&(it.f_type as u32)))?;
+        // A mapping needs a descriptor that can read too.
+        let name = format!("/proc/self/fd/{}", file.as_raw_fd());
         let shared = Shared {
-            file: file.try_clone().ok()?,
+            file: File::options().read(true).write(true).open(name).ok()?,
             writers: AtomicI64::new(0),
             slow_windows: AtomicI64::new(0),
             refuses_mapping: AtomicBool::new(false),
@@ -65,8 +68,7 @@ impl SharedFile {
 
     /// Moves the file's position past `len` bytes. `None` if they cannot be allocated, which a plain
     /// write will then explain.
-    pub fn reserve(&mut self, len: usize) -> io::Result<Option<Place>> {
-        let mut file = &self.shared.file;
+    pub fn reserve(&mut self, mut file: &File, len: usize) -> io::Result<Option<Place>> {
         let offset = file.stream_position()?;
         let end = offset + len as u64;
         if end > self.allocated {
@@ -86,8 +88,7 @@ impl SharedFile {
     }
 
     /// Cuts off what was allocated past the file's end.
-    pub fn finish(self) -> io::Result<()> {
-        let mut file = &self.shared.file;
+    pub fn finish(self, mut file: &File) -> io::Result<()> {
         file.stream_position().and_then(|end| file.set_len(end))
     }
 }

@@ -110,10 +110,9 @@ impl SplitRule {
         if self.is_asked_for(settings) {
             let least = settings.or_default(&keys::SPLIT_MINSIZE).max(1);
             goal.min(settings.or_default(&keys::BLOCK_SIZE)).max(least)
-        } else if context.wants_short_splits {
-            (total / 128).clamp(2 << 20, 128 << 20)
         } else {
-            (total / 64).clamp(4 << 20, 128 << 20)
+            let splits = if context.wants_short_splits { 128 } else { 64 };
+            (total / splits).clamp(4 << 20, 128 << 20)
         }
     }
 }

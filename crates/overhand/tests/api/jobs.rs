@@ -160,7 +160,7 @@ fn a_map_only_job_has_a_part_for_each_map_and_tasks_know_their_place() {
 fn a_mapper_sees_the_same_splits_when_maps_take_several() {
     let folder = Folder::new();
     let input = folder.write("in", ("x".repeat(4095) + "\n").repeat(12 << 10));
-    let maps = [1, 2, 64].map(|threads| {
+    let maps = [1, 64].map(|threads| {
         let job = Input::lines(&input)
             .map_task(|lines, out| {
                 let mut count = 0u64;
@@ -175,13 +175,13 @@ fn a_mapper_sees_the_same_splits_when_maps_take_several() {
         let counters =
             job.set("overhand.threads", threads).run(Output::text(folder.path(&out))).unwrap();
         // A line that starts at a split's end belongs to it.
-        let lines = |split| 512 + u64::from(split == 0) - u64::from(split == 23);
+        let lines = |split| 1024 + u64::from(split == 0) - u64::from(split == 11);
         let expected: String =
-            (0..24).map(|split| format!("{split}\t{}\n", lines(split))).collect();
+            (0..12).map(|split| format!("{split}\t{}\n", lines(split))).collect();
         assert_eq!(folder.read(&format!("{out}/part-r-00000")), expected);
         counters.get("Job Counters", "Launched map tasks")
     });
-    assert!(0 < maps[0] && maps[0] < maps[1] && maps[1] < maps[2] && maps[2] == 24, "{maps:?}");
+    assert_eq!(maps, [9, 12]);
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
