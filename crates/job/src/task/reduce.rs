@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use overhand_formats::Codec;
 use overhand_shuffle::{
     ErrorKind, Groups, MergeManager, RangeOutput, Result, Run, Segment, Shuffle, Sink, merge,
     merge_in_ranges, merge_into_one, segments_of,
@@ -81,8 +82,14 @@ impl Site<'_> {
         let shares = if task.is_alone() { self.shares().alone() } else { *self.shares() };
         let own = task.clone();
         let rules = shares.merge_rules(self.plan(), shuffle.combiner.is_some());
-        let manager = MergeManager::new(shuffle.clone(), rules)
-            .with_lengths(move |output| own.expect_segment(output.map, output.len.raw));
+        let (is_gzip, fetches) = (shuffle.codec == Some(Codec::Gzip), AtomicU64::new(1));
+        let manager = MergeManager::new(shuffle.clone(), rules).with_lengths(move |output| {
+            // A gzip decoder cannot be reset, and glibc before 2.38 cannot put the next in its place.
+            if is_gzip && fetches.fetch_add(1, Relaxed).is_multiple_of(32) {
+                allocator::return_free_pages();
+            }
+            own.expect_segment(output.map, output.len.raw)
+        });
         copy(&manager).map_err(|error| manager.failure().unwrap_or(error))?;
         task.start_phase(Phase::Merge);
         task.finish_fetching();
