@@ -62,6 +62,6 @@ def send_grouped(
     """Sends each record after its one or two keys, for a `GroupReader`."""
 
 def send_folded(
-    records: Iterable[object], send: Callable[[bytes], None], function: Callable[[Any, Any], Any], memory: int
+    parts: Iterable[Iterable[object]], send: Callable[[bytes], None], function: Callable[[Any, Any], Any], memory: int
 ) -> tuple[int, int]:
-    """Folds pairs in about `memory` bytes, for a `GroupReader`. Returns how many it took and sent."""
+    """Folds each part's pairs in about `memory` bytes, for a `GroupReader`. Returns how many it took and sent."""

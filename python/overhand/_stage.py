@@ -6,7 +6,7 @@ import operator
 import reprlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from . import _native
 from ._fields import KeyFunction
@@ -28,8 +28,17 @@ def filter_records(function: Callable[[Any], Any], records: Iterable[Any]) -> It
     return (record for record in records if function(record))
 
 
+class Flattened(itertools.chain[Any]):
+    """A chain whose reader may take its `parts` instead, which spares an iterator for each list."""
+
+    parts: Iterable[Iterable[Any]]
+
+
 def flat_map_records(function: Callable[[Any], Any], records: Iterable[Any]) -> Iterable[Any]:
-    return itertools.chain.from_iterable(function(record) for record in records)
+    parts = (function(record) for record in records)
+    flattened = cast("Flattened", Flattened.from_iterable(parts))
+    flattened.parts = parts
+    return flattened
 
 
 def send_records(records: Iterable[Any], send: Send, _memory: int) -> None:
@@ -51,7 +60,7 @@ def send_grouped(
 
 
 def send_folded(fold: Callable[[Any, Any], Any], records: Iterable[Any], send: Send, memory: int) -> tuple[int, int]:
-    return _native.send_folded(records, send, fold, memory)
+    return _native.send_folded(records.parts if isinstance(records, Flattened) else [records], send, fold, memory)
 
 
 def several(records: Iterable[Any]) -> Iterable[Any]:

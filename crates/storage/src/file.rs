@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::page_cache::{ReadOnce, WriteBehind};
+use crate::page_cache::{ReadOnce, WriteBehind, release};
 use crate::{Error, Place, ReadAt, Result, WriteFile};
 
 /// An unbuffered file being written. Only [`Self::close`] keeps it: dropping it discards the file, so
@@ -28,13 +29,12 @@ impl FileWriter {
 
     /// Sets the next `len` bytes aside for any thread to fill. With `None` the caller writes them.
     pub fn reserve(&mut self, len: usize) -> io::Result<Option<Place>> {
-        Ok(self.file.reserve(len)?.inspect(|_| self.advance(len)))
+        let place = self.file.reserve(len)?;
+        Ok(place.map(|place| place.then_releasing(self.advance(len))))
     }
 
-    fn advance(&mut self, len: usize) {
-        if let (Some(behind), Some(file)) = (&mut self.behind, self.file.as_file()) {
-            behind.advance(file, len);
-        }
+    fn advance(&mut self, len: usize) -> Option<Range<u64>> {
+        self.behind.as_mut()?.advance(len)
     }
 
     pub(crate) fn allow_replacing(&mut self, is_allowed: bool) {
@@ -71,7 +71,11 @@ impl FileWriter {
 
 impl Write for FileWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes).inspect(|&len| self.advance(len))
+        let len = self.file.write(bytes)?;
+        if let Some((written, file)) = self.advance(len).zip(self.file.as_file()) {
+            release(file, written);
+        }
+        Ok(len)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -5,6 +5,7 @@
 
 use std::fs::File;
 use std::num::NonZeroU64;
+use std::ops::Range;
 
 use rustix::fs::{Advice, fadvise};
 
@@ -53,16 +54,18 @@ impl WriteBehind {
     /// Places that have been handed out are left alone while they may still be filled.
     const MARGIN: u64 = 64 << 20;
     /// How much the disk may have left to write before pages are passed over for good.
-    const LAG: u64 = 512 << 20;
+    const LAG: u64 = 256 << 20;
 
-    pub fn advance(&mut self, file: &File, len: usize) {
+    /// Returns the stretch that it is now time to [`release`].
+    pub fn advance(&mut self, len: usize) -> Option<Range<u64>> {
         self.written += len as u64;
         let until = self.written.saturating_sub(Self::MARGIN);
-        if until >= self.advised + Self::STEP {
-            // This advice starts the writing of dirty pages, and drops clean ones.
-            let from = self.advised.saturating_sub(Self::LAG);
-            let _ = fadvise(file, from, NonZeroU64::new(until - from), Advice::DontNeed);
-            self.advised = until;
-        }
+        let is_due = until >= self.advised + Self::STEP;
+        is_due.then(|| std::mem::replace(&mut self.advised, until).saturating_sub(Self::LAG)..until)
     }
+}
+
+/// Starts the writing of dirty pages, and drops clean ones.
+pub(crate) fn release(file: &File, range: Range<u64>) {
+    let _ = fadvise(file, range.start, NonZeroU64::new(range.end - range.start), Advice::DontNeed);
 }

@@ -7,6 +7,7 @@
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use memmap2::{Advice, MmapOptions};
 use rustix::fs::{FallocateFlags, fallocate, fstatfs};
 
+use crate::page_cache::release;
 use crate::serial::Section;
 
 /// How far past its last place a file is allocated, at most.
@@ -47,6 +49,8 @@ pub struct Place {
     shared: Arc<Shared>,
     offset: u64,
     len: usize,
+    /// An earlier stretch to take out of the page cache, which is too slow to do in turn.
+    released: Option<Range<u64>>,
 }
 
 impl SharedFile {
@@ -84,7 +88,7 @@ impl SharedFile {
             self.allocated = until;
         }
         file.seek(SeekFrom::Start(end))?;
-        Ok(Some(Place { shared: self.shared.clone(), offset, len }))
+        Ok(Some(Place { shared: self.shared.clone(), offset, len, released: None }))
     }
 
     /// Cuts off what was allocated past the file's end.
@@ -102,6 +106,10 @@ impl Place {
     /// The most of the file that a thread has mapped, and so resident, at once: one huge page.
     pub const WINDOW: usize = 2 << 20;
 
+    pub(crate) fn then_releasing(self, released: Option<Range<u64>>) -> Self {
+        Self { released, ..self }
+    }
+
     pub fn fill(self, mut bytes: &[u8]) -> io::Result<()> {
         assert_eq!(bytes.len(), self.len);
         let mut offset = self.offset;
@@ -110,6 +118,9 @@ impl Place {
             let (piece, rest) = bytes.split_at(room.min(bytes.len()));
             self.shared.put(piece, offset)?;
             (bytes, offset) = (rest, offset + piece.len() as u64);
+        }
+        if let Some(range) = self.released {
+            release(&self.shared.file, range);
         }
         Ok(())
     }

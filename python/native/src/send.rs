@@ -6,7 +6,7 @@ use overhand_python::value::Token;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyString, PyTuple};
+use pyo3::types::{PyList, PyString, PyTuple};
 
 use crate::fold::Fold;
 use crate::fold_table::FoldTable;
@@ -129,7 +129,7 @@ pub fn send_grouped<'py>(
 /// Returns how many pairs went into the table, and how many came out.
 #[pyfunction]
 pub fn send_folded<'py>(
-    records: &Object<'py>,
+    parts: &Object<'py>,
     send: Object<'py>,
     function: Object<'py>,
     memory: usize,
@@ -145,8 +145,7 @@ pub fn send_folded<'py>(
             to.end_record()
         })
     };
-    for record in records.try_iter()? {
-        let mut record = record?;
+    let mut take = |mut record: Object<'py>| -> PyResult<()> {
         if exact::<PyTuple>(&record).is_none_or(|pair| pair.len() != 2) {
             record = AS_PAIR.import(records.py(), HELPERS, "as_pair")?.call1((record,))?;
         }
@@ -155,6 +154,14 @@ pub fn send_folded<'py>(
         taken += 1;
         if table.memory() > memory {
             flush(&mut table)?;
+        }
+        Ok(())
+    };
+    for part in parts.try_iter()? {
+        let part = part?;
+        match exact::<PyList>(&part) {
+            Some(list) => list.iter().try_for_each(&mut take)?,
+            None => part.try_iter()?.try_for_each(|record| take(record?))?,
         }
     }
     flush(&mut table)?;
