@@ -147,7 +147,7 @@ pub fn send_folded<'py>(
     };
     let mut take = |mut record: Object<'py>| -> PyResult<()> {
         if exact::<PyTuple>(&record).is_none_or(|pair| pair.len() != 2) {
-            record = AS_PAIR.import(records.py(), HELPERS, "as_pair")?.call1((record,))?;
+            record = AS_PAIR.import(parts.py(), HELPERS, "as_pair")?.call1((record,))?;
         }
         let pair = record.cast_exact::<PyTuple>()?;
         table.add(&*pair.get_borrowed_item(0)?, &*pair.get_borrowed_item(1)?)?;
