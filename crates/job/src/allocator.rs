@@ -2,6 +2,7 @@
 //! the address space.
 
 use std::ops::Range;
+use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 static KEEPS_SETTINGS: AtomicBool = AtomicBool::new(false);
@@ -69,6 +70,27 @@ pub fn return_free_pages_and_code() {
             libc::madvise(range.start as *mut libc::c_void, range.len(), libc::MADV_DONTNEED)
         };
     }
+}
+
+/// A fault on code also maps its neighbours, as far as a huge page or the end of the mapping. This
+/// cuts the code into short mappings, so that megabytes less of it come back for a task that needs
+/// all of the budget.
+pub(crate) fn map_code_sparingly() {
+    const STRETCH: usize = 32 << 10;
+    static DONE: Once = Once::new();
+    DONE.call_once(|| {
+        let mappings = std::fs::read_to_string("/proc/self/smaps").unwrap_or_default();
+        for range in unchanged_file_ranges(&mappings) {
+            for start in range.clone().step_by(2 * STRETCH) {
+                let len = STRETCH.min(range.end - start);
+                #[expect(unsafe_code, reason = "a system call on pages that no Rust value owns")]
+                // SAFETY: the advice only sets a flag, for pages that a core dump leaves out anyway.
+                unsafe {
+                    libc::madvise(start as *mut libc::c_void, len, libc::MADV_DONTDUMP)
+                };
+            }
+        }
+    });
 }
 
 /// The read-only mappings of the program's own file, in `smaps`, that hold no changed page.

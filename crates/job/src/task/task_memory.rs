@@ -110,6 +110,7 @@ impl Site<'_> {
             let is_alone = need > shares.slots * shares.whole_slot();
             if is_alone {
                 self.move_held_runs_to_disk()?;
+                allocator::map_code_sparingly();
                 allocator::return_free_pages_and_code();
             } else if let Some(Codec::Zlib | Codec::Gzip) = map_output_codec(task.settings()) {
                 // zlib's state is an aligned block, whose freed place glibc before 2.38 cannot use for
