@@ -55,8 +55,8 @@ class Word(str):
 def test_the_fold_table_parts_only_unequal_keys(some, memory):
     # Words of each length that differ in one place, for the table's digests.
     some += ["a" * before + "b" + "a" * after for before in range(10) for after in range(10)]
-    batches, groups = [], {}
-    taken, given = _native.send_folded(((key, 1) for key in some), batches.append, operator.add, memory or 1 << 20)
+    batches, groups, pairs = [], {}, ((key, 1) for key in some)
+    taken, given = _native.send_folded([pairs], batches.append, operator.add, memory or 1 << 20)
     rest = b"".join(batches)
     while rest:
         key, rest = take_frame(rest)
