@@ -118,6 +118,12 @@ pub trait Reducer: Send + Sync {
         false
     }
 
+    /// If the reducer reads a piece of input for each group: about the most that its reader holds.
+    /// The groups of a stateless one are then shared among the threads one by one.
+    fn reader_memory(&self) -> Option<usize> {
+        None
+    }
+
     /// Whether, as a combiner, the reducer ignores the order of values.
     fn is_commutative(&self) -> bool {
         false

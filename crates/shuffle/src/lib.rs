@@ -30,7 +30,10 @@ pub use map_side::partition::{HashPartitioner, MAX_PARTITIONS, Partitioner, Tota
 pub use map_side::ring::{Ring, RingShape};
 pub use map_side::spill::{Hold, SpillOptions};
 pub use memory::budget::{Budget, Reservation};
-pub use merge::{MergeLimits, RangeOutput, merge, merge_in_ranges, merge_into_one, segments_of};
+pub use merge::{
+    MergeLimits, RangeOutput, RangeWriter, merge, merge_in_groups, merge_in_ranges, merge_into_one,
+    segments_of,
+};
 pub use order::key_order::{Grouping, KeyOrder, SortKey, append_field};
 pub use overhand_storage::{
     Cancel, Disk, Error, ErrorKind, FileReader, FileSystem, FileWriter, OsFileSystem, Place,

@@ -8,6 +8,7 @@ pub mod command;
 pub mod csv;
 mod field;
 mod format;
+mod frames;
 mod job;
 mod json;
 mod json_text;

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use bytes::Bytes;
 use overhand_job::input::{InputFile, Piece, ReadContext};
 use overhand_storage::{Error, Place, Result};
 use serde::{Deserialize, Serialize};
@@ -165,6 +166,11 @@ pub trait OutputStream: Write + Send {
         Ok(None)
     }
 
+    /// Like `write_all`, for bytes that need no copy.
+    fn keep(&mut self, bytes: Bytes) -> io::Result<()> {
+        self.write_all(&bytes)
+    }
+
     fn finish(self: Box<Self>) -> io::Result<()>;
 }
 
@@ -177,6 +183,9 @@ pub trait TableWriter: Send {
     fn reserve(&mut self, _len: usize) -> Result<Option<Place>> {
         Ok(None)
     }
+
+    /// Takes records that need no copy. For an [`Encoding`] each has its length before it.
+    fn keep(&mut self, records: Bytes) -> Result<()>;
 
     /// Completes the file, which may have no records, and finishes its stream.
     fn finish(self: Box<Self>) -> Result<()>;

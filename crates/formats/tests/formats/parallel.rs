@@ -13,7 +13,11 @@ fn encode(codec: FileCodec, mut plain: &[u8], threads: usize) -> Vec<u8> {
     let mut encoder = ParallelEncoder::new(codec, Vec::new(), threads);
     while !plain.is_empty() {
         let most = plain.len().min(1 << rng.u8(..22));
-        encoder.write_all(plain.split_off(..rng.usize(..=most)).unwrap()).unwrap();
+        let piece = plain.split_off(..rng.usize(..=most)).unwrap();
+        match threads > 1 && rng.bool() {
+            true => encoder.keep(piece.to_vec().into()).unwrap(),
+            false => encoder.write_all(piece).unwrap(),
+        }
         encoder.flush().unwrap();
     }
     encoder.finish().unwrap()

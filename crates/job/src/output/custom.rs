@@ -1,5 +1,6 @@
 //! Output whose files a face makes itself: several for one task, or with a header or a footer.
 
+use bytes::Bytes;
 use overhand_shuffle::{Place, Result};
 
 use super::RowFormat;
@@ -22,6 +23,16 @@ pub trait CustomWriter: Send {
     /// A place for the next `len` bytes of rows, if they go to a file just as they are.
     fn reserve(&mut self, _len: usize) -> Result<Option<Place>> {
         Ok(None)
+    }
+
+    /// Whether the writer passes rows on to other threads, and so gains by [`Self::keep`].
+    fn keeps_blocks(&self) -> bool {
+        false
+    }
+
+    /// Takes whole rows that need no copy.
+    fn keep(&mut self, rows: Bytes) -> Result<()> {
+        self.write_rows(&rows)
     }
 
     fn finish(self: Box<Self>) -> Result<()>;

@@ -3,9 +3,10 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use bytes::Bytes;
 use overhand_formats::codec::ParallelEncoder;
 use overhand_formats::seqfile;
-use overhand_shuffle::{Disk, Error, FileWriter, Place, Result, Sink};
+use overhand_shuffle::{Disk, Error, FileWriter, Place, RangeWriter, Result, Sink};
 
 use super::rows::FramedRecords;
 use super::{CustomWriter, OutputFormat};
@@ -102,24 +103,6 @@ impl PartWriter {
         }
         self.flush_rows()?;
         self.write_through(rows)
-    }
-
-    /// Like [`Self::write_rows`], but may instead give a place for the caller to fill with the rows.
-    pub fn place_rows(&mut self, rows: &[u8]) -> Result<Option<Place>> {
-        if rows.len() >= BUFFER_LEN {
-            self.flush_rows()?;
-            let place = match (&mut self.custom, &mut self.stream) {
-                (Some(writer), _) => writer.reserve(rows.len())?,
-                (_, Some(Stream::Plain(file))) => {
-                    file.reserve(rows.len()).map_err(|cause| self.error(cause))?
-                }
-                _ => None,
-            };
-            if place.is_some() {
-                return Ok(place);
-            }
-        }
-        self.write_rows(rows).map(|()| None)
     }
 
     /// Counts records that came through [`Self::write_rows`].
@@ -220,6 +203,42 @@ impl PartWriter {
 
     fn error(&self, cause: io::Error) -> Error {
         Error::io("write", &self.path, cause)
+    }
+}
+
+/// Takes rows as [`PartWriter::write_rows`] does.
+impl RangeWriter for &mut PartWriter {
+    fn write(&mut self, rows: &[u8]) -> Result<Option<Place>> {
+        if rows.len() >= BUFFER_LEN {
+            self.flush_rows()?;
+            let place = match (&mut self.custom, &mut self.stream) {
+                (Some(writer), _) => writer.reserve(rows.len())?,
+                (_, Some(Stream::Plain(file))) => {
+                    file.reserve(rows.len()).map_err(|cause| self.error(cause))?
+                }
+                _ => None,
+            };
+            if place.is_some() {
+                return Ok(place);
+            }
+        }
+        self.write_rows(rows).map(|()| None)
+    }
+
+    fn keeps_blocks(&self) -> bool {
+        let is_compressed = matches!(self.format, OutputFormat::Rows { codec: Some(_), .. });
+        self.custom.as_ref().map_or(is_compressed, |writer| writer.keeps_blocks())
+    }
+
+    fn keep(&mut self, rows: Bytes) -> Result<()> {
+        self.flush_rows()?;
+        match (&mut self.custom, &mut self.stream) {
+            (Some(writer), _) => writer.keep(rows),
+            (_, Some(Stream::Compressed(encoder))) => {
+                encoder.keep(rows).map_err(|cause| self.error(cause))
+            }
+            _ => self.write_rows(&rows),
+        }
     }
 }
 

@@ -90,6 +90,7 @@ impl Shares {
         let buffers = TASK_BUFFERS
             + transfers.memory_per_slot
             + reader_and_codecs(job, plan, in_place)
+            + job.reducer.reader_memory().unwrap_or(0)
             + job.output.format.writer_memory()
             + lists_of_one_task(plan, in_place);
 
@@ -181,6 +182,12 @@ impl Shares {
 
     pub(crate) fn whole_slot(&self) -> usize {
         self.slot + self.buffers
+    }
+
+    /// What a reducer that reads input on `threads` threads uses beyond one slot, before its readers
+    /// ask for more.
+    pub(crate) fn beside_readers(&self, threads: usize) -> usize {
+        (threads * (self.buffers + self.slot / 2)).saturating_sub(self.whole_slot())
     }
 
     /// The memory of a task with records of up to `longest` bytes.

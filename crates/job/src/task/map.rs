@@ -213,4 +213,19 @@ impl Task {
             ..read_context(self.control(), self.shares().record_max)
         }
     }
+
+    /// Like [`Self::read_context`], for a reducer whose threads each read one of `pieces` pieces.
+    /// What one reader asks for is reserved for all.
+    pub fn reducer_read_context(&self, pieces: usize) -> Result<ReadContext> {
+        let threads = self.encoder_threads(0);
+        let (readers, in_use) = (pieces.clamp(1, threads), self.shares().beside_readers(threads));
+        self.reserve(in_use)?;
+        let (for_records, for_decoder) = (self.clone(), self.clone());
+        Ok(ReadContext {
+            make_room: Arc::new(move |len| for_records.make_room(readers * len)),
+            reserve: Arc::new(move |bytes| for_decoder.reserve(in_use + readers * bytes)),
+            idle_threads: threads / readers - 1,
+            ..self.read_context()
+        })
+    }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use overhand_formats::Codec;
 use overhand_shuffle::{
     ErrorKind, Groups, MergeManager, RangeOutput, Result, Run, Segment, Shuffle, Sink, merge,
-    merge_in_ranges, merge_into_one, segments_of,
+    merge_in_groups, merge_in_ranges, merge_into_one, segments_of,
 };
 use overhand_storage::serial::Section;
 
@@ -126,6 +126,8 @@ impl Site<'_> {
         }
         task.progress().follow_merge(segments.iter().map(|segment| segment.lengths().raw).sum());
         let threads = self.shares().reducer_threads();
+        let reads_input = self.job.reducer.reader_memory().is_some();
+        let is_tight = is_tight || reads_input && task.is_alone();
         let can_be_cut = threads > 1 && !is_tight && self.job.reducer.is_stateless();
         let fill = |part: &mut PartWriter| match self.job.output.format.row_format() {
             Some(format) if can_be_cut => {
@@ -136,8 +138,8 @@ impl Site<'_> {
                     rows.fetch_add(sink.rows, Relaxed);
                     Ok(())
                 };
-                let write = |bytes: &[u8]| part.place_rows(bytes);
-                merge_in_ranges(shuffle, segments, limits, threads, reduce_slice, write)?;
+                let merge = if reads_input { merge_in_groups } else { merge_in_ranges };
+                merge(shuffle, segments, limits, threads, reduce_slice, &mut *part)?;
                 part.count_rows(rows.into_inner());
                 Ok(())
             }

@@ -229,6 +229,60 @@ fn other_threads_go_on_past_a_slow_hot_key() {
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }
 
+struct Keeper<'a> {
+    written: &'a mut Vec<u8>,
+    keeps_blocks: bool,
+}
+
+impl RangeWriter for Keeper<'_> {
+    fn write(&mut self, bytes: &[u8]) -> Result<Option<Place>> {
+        self.written.write_all(bytes).map(|()| None).map_err(Error::from_io)
+    }
+
+    fn keeps_blocks(&self) -> bool {
+        self.keeps_blocks
+    }
+}
+
+/// The first group's reducer stops until the second has put out more than its memory holds.
+#[test]
+fn a_costly_group_runs_ahead_into_scratch() {
+    let folder = tempfile::tempdir().unwrap();
+    for seed in 0..4 {
+        let (rng, shuffle) = (&mut Rng::with_seed(seed), shuffle_in(&folder));
+        let mut record = |number: u32| (vec![rng.u8(..5)], number.to_be_bytes().to_vec());
+        let maps: Vec<Records> = (0..3).map(|_| (0..9000).map(&mut record).collect()).collect();
+        let segments = segments_of(&shuffle, &one_run_each(&shuffle, &maps), 0).unwrap();
+        let row = |key: &[u8], value: &[u8]| [key, value].concat().repeat(100);
+        let (to_first, from_second) = mpsc::channel();
+        let (from_second, mut written) = (Mutex::new(from_second), Vec::new());
+        let expand = |groups: &mut Groups, out: &mut RangeOutput| {
+            assert!(groups.next_group()?);
+            if groups.key() == [0] {
+                let ran_ahead = from_second.lock().unwrap().recv_timeout(Duration::from_secs(60));
+                ran_ahead.expect("the second group has stalled");
+            }
+            while let Some((key, value)) = groups.next_value()? {
+                out.append(|bytes| bytes.extend(row(key, value)))?;
+            }
+            if groups.key() == [1] {
+                to_first.send(()).unwrap();
+            }
+            assert!(!groups.next_group()?);
+            Ok(())
+        };
+        let writer = Keeper { written: &mut written, keeps_blocks: seed % 2 == 0 };
+        let limits = MergeLimits::within(2 << 20);
+        merge_in_groups(&shuffle, segments, limits, rng.usize(2..5), expand, writer).unwrap();
+
+        let mut records = maps.concat();
+        records.sort_by(|a, b| a.0.cmp(&b.0));
+        let expected: Vec<_> = records.iter().map(|(key, value)| row(key, value)).collect();
+        assert!(written == expected.concat(), "seed {seed}");
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
 #[test]
 fn a_spill_is_compressed_only_if_it_shrinks() {
     let (folder, mut rng) = (tempfile::tempdir().unwrap(), Rng::with_seed(1));

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use siphasher::sip128::SipHasher13;
 
 use super::{CommandRun, Prepared, Summary, for_job};
-use crate::job::{SPLITS_FILE, Step, even_cuts};
+use crate::job::{SPLITS_FILE, Step, costliest_piece, even_cuts};
 
 /// The key of the hash. A resumed first job must have the same one.
 #[derive(Serialize, Deserialize)]
@@ -50,10 +50,9 @@ impl CommandRun<'_> {
             let paths = vec![for_job(&folder, settings)];
             let shards = prepared.destination.reducers();
             let cuts = even_cuts(&input::list(&paths, settings, disk)?, shards, disk)?;
-            Ok((
-                Step::CopyRecords { splits_file: folder.join(SPLITS_FILE).into(), cuts },
-                vec![paths],
-            ))
+            let (splits_file, costliest) =
+                (folder.join(SPLITS_FILE).into(), costliest_piece(&prepared.files));
+            Ok((Step::CopyRecords { splits_file, cuts, costliest }, vec![paths]))
         })?;
         Ok(self.conclude(&chosen, &copied))
     }

@@ -2,26 +2,25 @@
 //!
 //! ```text
 //! choose   input ─► (hash of the key, record's number) ─► the number to keep for each hash
-//! copy     those numbers, sorted ─► a reducer that reads the input again, and writes those records
+//! copy     those numbers, sorted ─► a reducer that reads each split again, and writes those records
 //! ```
 
 use std::collections::BinaryHeap;
 use std::io::{BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use overhand_job::input::{FixedLengthInput, InputFile, ReadContext, Splits};
+use overhand_job::input::{FixedLengthInput, InputFile, Piece, ReadContext, Splits};
 use overhand_job::output::{OutputFormat, RawRows};
 use overhand_job::{Identity, Input, Job, Partitioning, Reducer, Settings, Task};
-use overhand_shuffle::{Groups, KeyOrder, Sink, TotalOrder};
+use overhand_shuffle::{Grouping, Groups, KeyOrder, Sink, TotalOrder};
 use overhand_storage::{Disk, Error, Result};
 use siphasher::{sip, sip128};
 
 use super::input::{Record, RecordMapper, input};
-use super::read_ahead::read_ahead;
 use super::skipped::SkippedRecords;
 use super::{JobSpec, RecordOutput, new_job};
-use crate::text::without_line_end;
+use crate::text::{reader_memory, without_line_end};
 use crate::{Format, Table};
 
 /// Among the first job's output: the splits that its numbers refer to.
@@ -115,6 +114,7 @@ pub(super) fn copying_job(
     table: Arc<dyn Table>,
     splits_file: &Path,
     cuts: &[u64],
+    costliest: &Piece,
 ) -> Result<Job> {
     let format = Arc::new(FixedLengthInput::new(NUMBER_LEN, 0));
     let numbers = Input { paths: Vec::new(), format, mapper: Arc::new(Identity) };
@@ -122,44 +122,71 @@ pub(super) fn copying_job(
     let output = RecordOutput::format(table.layout(false)?, &spec.parts);
     Ok(Job {
         partitioning: Partitioning::Custom(Arc::new(TotalOrder::new(KeyOrder::Bytes, &cuts)?)),
+        grouping: Some(Arc::new(BySplit)),
         reducer: Arc::new(Copier {
+            reader_memory: table.reader_memory(costliest),
             table,
             splits_file: splits_file.to_owned(),
-            is_compressed: spec.parts.codec.is_some(),
+            splits: OnceLock::new(),
         }),
         ..new_job(settings, vec![numbers], output)
     })
 }
 
-struct Copier {
-    table: Arc<dyn Table>,
-    splits_file: PathBuf,
-    is_compressed: bool,
+/// The piece of `files` whose reader takes the most memory.
+pub(crate) fn costliest_piece(files: &[InputFile]) -> Piece {
+    files.iter().map(Piece::whole).max_by_key(reader_memory).expect("a table has a file")
 }
 
-impl Reducer for Copier {
-    fn reduce(&self, task: &Task, groups: &mut Groups, out: &mut dyn Sink) -> Result<()> {
-        // An encoder has threads of its own, which the reader keeps busy from this one.
-        match task.encoder_threads(0) > 1 && !self.is_compressed {
-            true => read_ahead(|out| self.copy(task, groups, out), out),
-            false => self.copy(task, groups, out),
-        }
+struct BySplit;
+
+impl Grouping for BySplit {
+    fn same_group(&self, first: &[u8], next: &[u8]) -> bool {
+        let split = |key| number_in(key).map(|number| number >> BITS_IN_SPLIT);
+        split(first) == split(next)
     }
 }
 
+fn number_in(key: &[u8]) -> Option<u64> {
+    key.first_chunk().copied().map(u64::from_be_bytes)
+}
+
+struct Copier {
+    table: Arc<dyn Table>,
+    reader_memory: usize,
+    splits_file: PathBuf,
+    splits: OnceLock<Splits>,
+}
+
 impl Copier {
-    fn copy(&self, task: &Task, groups: &mut Groups, out: &mut dyn Sink) -> Result<()> {
-        let disk = &task.control().disk;
-        let splits: Splits = serde_json::from_slice(&disk.read(&self.splits_file)?)
+    fn splits(&self, disk: &Disk) -> Result<&Splits> {
+        if let Some(splits) = self.splits.get() {
+            return Ok(splits);
+        }
+        let splits = serde_json::from_slice(&disk.read(&self.splits_file)?)
             .map_err(|cause| Error::io("read", &self.splits_file, cause.into()))?;
-        let mut next_number = || {
-            let key = groups.next_record()?.and_then(|(key, _)| key.first_chunk());
-            Ok::<_, Error>(key.copied().map(u64::from_be_bytes))
-        };
+        Ok(self.splits.get_or_init(|| splits))
+    }
+}
+
+impl Reducer for Copier {
+    fn is_stateless(&self) -> bool {
+        true
+    }
+
+    fn reader_memory(&self) -> Option<usize> {
+        Some(self.reader_memory)
+    }
+
+    fn reduce(&self, task: &Task, groups: &mut Groups, out: &mut dyn Sink) -> Result<()> {
+        let disk = &task.control().disk;
+        let splits = self.splits(disk)?;
+        let mut next_number =
+            || groups.next_record().map(|record| record.and_then(|(key, _)| number_in(key)));
         // The merge of the numbers already tells how far the task has come.
         let cancel = task.cancel().clone();
-        let context =
-            ReadContext { progress: Arc::new(move |_| cancel.check()), ..task.read_context() };
+        let progress = Arc::new(move |_| cancel.check());
+        let context = ReadContext { progress, ..task.reducer_read_context(splits.len())? };
 
         let mut wanted = next_number()?;
         while let Some(split) = wanted.map(|number| number >> BITS_IN_SPLIT) {

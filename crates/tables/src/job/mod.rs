@@ -1,11 +1,9 @@
 //! The commands as jobs. A [`JobSpec`] in the settings is all that a worker needs to build one.
 
 mod dedup;
-mod frames;
 mod input;
 mod join;
 mod output;
-mod read_ahead;
 mod shuffle;
 mod skipped;
 mod sort;
@@ -23,7 +21,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::{CsvTable, Format, JsonTable, LineTable, ReadOptions, Table};
-pub(crate) use dedup::{SPLITS_FILE, even_cuts};
+pub(crate) use dedup::{SPLITS_FILE, costliest_piece, even_cuts};
 pub use output::{PartRules, RecordOutput};
 pub(crate) use skipped::{SKIPPED_COUNTER, SkipRules, skipped_file};
 pub(crate) use spec::{JobSpec, Step};
@@ -89,8 +87,8 @@ fn build<T: Table + DeserializeOwned>(spec: &JobSpec, settings: &Settings) -> Re
         Step::ChooseRecords { keep_last, hash_key } => {
             Ok(dedup::choosing_job(spec, settings, table()?, *keep_last, *hash_key))
         }
-        Step::CopyRecords { splits_file, cuts } => {
-            dedup::copying_job(spec, settings, table()?, splits_file.as_ref(), cuts)
+        Step::CopyRecords { splits_file, cuts, costliest } => {
+            dedup::copying_job(spec, settings, table()?, splits_file.as_ref(), cuts, costliest)
         }
     }
 }

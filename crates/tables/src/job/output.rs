@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
+use bytes::Bytes;
 use overhand_formats::codec::{FileCodec, ParallelEncoder};
 use overhand_job::output::{CustomOutput, CustomWriter, OutputFormat, RowFormat};
 use overhand_job::{Counter, Task};
 use overhand_storage::{Error, FileWriter, Place, Result};
 use serde::{Deserialize, Serialize};
 
-use super::frames;
-use crate::{Format, Layout, OutputStream, TableWriter, WriterResources};
+use crate::{Format, Layout, OutputStream, TableWriter, WriterResources, frames};
 
 const BUFFER_LEN: usize = 256 << 10;
 /// The names of more parts than this would not sort in their order.
@@ -137,6 +137,18 @@ impl CustomWriter for Parts {
         file.map_or(Ok(None), |file| file.reserve(len))
     }
 
+    fn keeps_blocks(&self) -> bool {
+        let RecordOutput { layout, rules, .. } = &self.output;
+        rules.size.is_none() && (rules.codec.is_some() || matches!(layout, Layout::Encoded(_)))
+    }
+
+    fn keep(&mut self, rows: Bytes) -> Result<()> {
+        match &mut self.file {
+            Some(file) if self.output.rules.size.is_none() => file.keep(rows),
+            _ => self.write_rows(&rows),
+        }
+    }
+
     fn finish(mut self: Box<Self>) -> Result<()> {
         self.file.take().map_or_else(|| self.begin_part(), Ok)?.finish()
     }
@@ -166,6 +178,10 @@ impl TableWriter for TextWriter {
 
     fn reserve(&mut self, len: usize) -> Result<Option<Place>> {
         self.0.reserve(len).map_err(Error::from_io)
+    }
+
+    fn keep(&mut self, records: Bytes) -> Result<()> {
+        self.0.keep(records).map_err(Error::from_io)
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
@@ -210,6 +226,10 @@ impl OutputStream for BufWriter<PartFile> {
 }
 
 impl OutputStream for ParallelEncoder<BufWriter<PartFile>> {
+    fn keep(&mut self, bytes: Bytes) -> io::Result<()> {
+        ParallelEncoder::keep(self, bytes)
+    }
+
     fn finish(self: Box<Self>) -> io::Result<()> {
         Box::new(ParallelEncoder::finish(*self)?).finish()
     }

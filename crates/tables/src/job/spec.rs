@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use overhand_job::input::Piece;
 use overhand_job::{Settings, keys};
 use overhand_storage::{Error, Result};
 use serde::de::DeserializeOwned;
@@ -39,6 +40,8 @@ pub(crate) enum Step {
     CopyRecords {
         splits_file: OsString,
         cuts: Vec<u64>,
+        /// The piece of the input whose reader takes the most memory.
+        costliest: Piece,
     },
 }
 

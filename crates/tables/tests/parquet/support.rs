@@ -122,7 +122,17 @@ pub fn write(
     let Layout::Encoded(encoding) = layout else { panic!("not Parquet") };
     let stream = Box::new(Stream(File::create(path).unwrap()));
     let mut writer = encoding.writer(stream, WriterResources { threads }).unwrap();
-    records.into_iter().for_each(|record| writer.write(record.as_ref()).unwrap());
+    // With threads, most records come in kept blocks, as they do from a merge.
+    let (mut rng, mut records) = (fastrand::Rng::with_seed(threads as u64), records.into_iter());
+    while let Some(record) = records.next() {
+        writer.write(record.as_ref()).unwrap();
+        let mut block = Vec::new();
+        for record in records.by_ref().take(rng.usize(..=1500 * (threads - 1))) {
+            block.extend((record.as_ref().len() as u32).to_ne_bytes());
+            block.extend(record.as_ref());
+        }
+        writer.keep(block.into()).unwrap();
+    }
     writer.finish().unwrap();
 }
 

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 
+use bytes::Bytes;
 use flate2::FlushCompress;
 use twox_hash::XxHash32;
 use zstd::zstd_safe::{CCtx, CParameter};
@@ -19,6 +20,10 @@ pub(super) struct Chunk {
     /// The plain bytes just before this chunk, which its matches may refer to.
     pub history: Vec<u8>,
     pub plain: Vec<u8>,
+    /// Plain bytes that follow `plain`, and which the compressing thread moves there.
+    pub blocks: Vec<Bytes>,
+    /// Of `plain` and `blocks` together.
+    pub len: usize,
     pub is_last: bool,
     pub compressed: Vec<u8>,
 }
@@ -27,6 +32,8 @@ pub(super) struct Chunk {
 pub(super) struct Layout {
     pub chunk_len: usize,
     pub history_len: usize,
+    /// Whether the codec is so quick that copying a chunk together must be left to its thread.
+    pub keeps_blocks: bool,
     /// The memory of the library's compressor.
     state_len: usize,
 }
@@ -44,11 +51,16 @@ impl Layout {
             FileCodec::Lz4Frame => (1 << 20, 0, 64 << 10),
             FileCodec::SnappyFrame => (512 << 10, 0, 256 << 10),
         };
-        Self { chunk_len, history_len, state_len }
+        let is_slow = matches!(
+            codec,
+            FileCodec::Hadoop(Codec::Zlib | Codec::Gzip | Codec::Bzip2) | FileCodec::Xz
+        );
+        Self { chunk_len, history_len, keeps_blocks: !is_slow, state_len }
     }
 
     pub fn memory(self) -> usize {
-        self.state_len + 2 * self.history_len + self.chunk_len + longest_output(self.chunk_len)
+        let plain = (1 + usize::from(self.keeps_blocks)) * self.chunk_len;
+        self.state_len + 2 * self.history_len + plain + longest_output(self.chunk_len)
     }
 }
 
@@ -99,6 +111,8 @@ impl ChunkCompressor {
 
     /// Fills `chunk.compressed`. The result depends on the chunk alone, not on earlier calls.
     pub fn compress(&mut self, chunk: &mut Chunk) -> io::Result<()> {
+        chunk.plain.try_reserve_exact(chunk.len - chunk.plain.len())?;
+        chunk.blocks.drain(..).for_each(|block| chunk.plain.extend_from_slice(&block));
         let (plain, out) = (&chunk.plain[..], &mut chunk.compressed);
         out.clear();
         out.try_reserve_exact(longest_output(plain.len()))?;

@@ -10,6 +10,8 @@ mod workers;
 
 use std::io::{self, Write};
 
+use bytes::Bytes;
+
 use super::FileCodec;
 use chunk::{Chunk, Layout};
 use joiner::Joiner;
@@ -64,6 +66,19 @@ impl<W: Write> ParallelEncoder<W> {
         }
     }
 
+    /// Like `write_all`, but may hold `block` until another thread has copied it.
+    pub fn keep(&mut self, mut block: Bytes) -> io::Result<()> {
+        if !self.layout.keeps_blocks {
+            return self.write_all(&block);
+        }
+        while !block.is_empty() {
+            let piece = block.split_to(self.room()?.min(block.len()));
+            self.chunk.len += piece.len();
+            self.chunk.blocks.push(piece);
+        }
+        Ok(())
+    }
+
     /// Completes the file and gives back the sink, unflushed.
     pub fn finish(mut self) -> io::Result<W> {
         self.workers.submit(Chunk { is_last: true, ..self.chunk })?;
@@ -72,6 +87,14 @@ impl<W: Write> ParallelEncoder<W> {
         }
         self.joiner.finish(&mut self.sink)?;
         Ok(self.sink)
+    }
+
+    /// The room for more bytes, in a new chunk if this one is full.
+    fn room(&mut self) -> io::Result<usize> {
+        if self.chunk.len == self.layout.chunk_len {
+            self.start_next_chunk()?;
+        }
+        Ok(self.layout.chunk_len - self.chunk.len)
     }
 
     /// Hands over the full chunk, and starts another in the buffers of one that has been written.
@@ -87,6 +110,7 @@ impl<W: Write> ParallelEncoder<W> {
             self.chunk = oldest;
         }
         self.chunk.plain.clear();
+        self.chunk.len = 0;
         self.chunk.history.clone_from(&self.history);
         Ok(())
     }
@@ -94,16 +118,19 @@ impl<W: Write> ParallelEncoder<W> {
 
 impl<W: Write> Write for ParallelEncoder<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let chunk_len = self.layout.chunk_len;
-        if self.chunk.plain.len() == chunk_len && !bytes.is_empty() {
-            self.start_next_chunk()?;
+        if bytes.is_empty() {
+            return Ok(0);
         }
-        let plain = &mut self.chunk.plain;
-        let room = chunk_len - plain.len();
-        plain.try_reserve_exact(room)?;
-        let len = bytes.len().min(room);
-        plain.extend_from_slice(&bytes[..len]);
-        Ok(len)
+        let room = self.room()?;
+        let (piece, chunk) = (&bytes[..room.min(bytes.len())], &mut self.chunk);
+        if chunk.blocks.is_empty() {
+            chunk.plain.try_reserve_exact(room)?;
+            chunk.plain.extend_from_slice(piece);
+        } else {
+            chunk.blocks.push(Bytes::copy_from_slice(piece));
+        }
+        chunk.len += piece.len();
+        Ok(piece.len())
     }
 
     /// Flushes the sink alone, because ending a chunk early would change the output.

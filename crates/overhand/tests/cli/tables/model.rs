@@ -257,3 +257,27 @@ fn shuffle_is_uniform() {
         assert!((40.0..140.0).contains(&chi_squared), "{chi_squared}");
     }
 }
+
+/// Long enough for several chunks of each codec, with a line longer than any block.
+#[test]
+fn long_compressed_output_does_not_depend_on_the_threads() {
+    let (sandbox, mut rng) = (Sandbox::new(), Rng::with_seed(1));
+    let mut line = |_| format!("{}\n", rng.u16(..).to_string().repeat(40));
+    let mut lines: Vec<String> = (0..40_000).map(&mut line).collect();
+    lines[25_000] = "long".repeat(200_000) + "\n";
+    for (number, lines) in lines.chunks(8000).enumerate() {
+        sandbox.write(&format!("in/{number}.txt"), lines.concat());
+    }
+    let mut seen = HashSet::new();
+    lines.retain(|line| seen.insert(line.clone()));
+    for extension in ["zst", "lz4"] {
+        let [one, three] = [1, 3].map(|threads| {
+            let name = format!("{threads}.txt.{extension}");
+            run(&sandbox, &format!("dedup in -S 128M --parallel {threads} -o {name}")).ok();
+            std::fs::read(sandbox.path(&name)).unwrap()
+        });
+        assert!(one == three, "{extension}");
+        run(&sandbox, &format!("dedup 3.txt.{extension} -o {extension}.txt")).ok();
+        assert!(sandbox.read(&format!("{extension}.txt")) == lines.concat(), "{extension}");
+    }
+}

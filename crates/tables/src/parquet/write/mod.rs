@@ -16,12 +16,13 @@ mod statistics;
 
 use std::io::BufWriter;
 
+use bytes::Bytes;
 use overhand_storage::{Error, Result};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::SortingColumn;
 
 use super::schema::Schema;
-use crate::{Encoding, OutputStream, TableWriter, WriterResources};
+use crate::{Encoding, OutputStream, TableWriter, WriterResources, frames};
 use file::FileWriter;
 use pool::EncoderPool;
 use row_group::Block;
@@ -68,6 +69,13 @@ struct Writer {
 }
 
 impl Writer {
+    #[inline]
+    fn count(&mut self, record: &[u8]) {
+        self.block.count(record);
+        self.group_len += record.len();
+        self.group_rows += 1;
+    }
+
     fn end_block(&mut self, is_last: bool) -> Result<(), ParquetError> {
         if self.block.is_empty() {
             return Ok(());
@@ -88,9 +96,22 @@ impl TableWriter for Writer {
         if !self.block.has_room_for(record) {
             self.end_block(false).map_err(error)?;
         }
+        self.count(record);
         self.block.push(record);
-        self.group_len += record.len();
-        self.group_rows += 1;
+        Ok(())
+    }
+
+    fn keep(&mut self, records: Bytes) -> Result<()> {
+        let (mut start, mut end) = (0, 0);
+        for record in frames::records(&records) {
+            if !self.block.has_room_for(record) {
+                self.block.keep(records.slice(std::mem::replace(&mut start, end)..end));
+                self.end_block(false).map_err(error)?;
+            }
+            self.count(record);
+            end += frames::HEAD_LEN + record.len();
+        }
+        self.block.keep(records.slice(start..));
         Ok(())
     }
 

@@ -1,0 +1,92 @@
+//! A range's output as blocks of whole rows, which change hands without being copied.
+
+use std::io::{self, Read};
+use std::sync::{Arc, Mutex};
+
+use bytes::Bytes;
+use overhand_storage::ScratchWriter;
+use overhand_storage::serial::Section;
+
+use super::key_ranges::lock;
+use crate::{Error, Result, Scratch};
+
+/// A block ends with the row that takes it to this length.
+pub(super) const BLOCK_LEN: usize = 256 << 10;
+const CAPACITY: usize = BLOCK_LEN + BLOCK_LEN / 16;
+
+/// The buffers of blocks that their writer has dropped. The first touch of a fresh page is slow.
+#[derive(Clone, Default)]
+pub(super) struct SpareBlocks(Arc<Mutex<Vec<Vec<u8>>>>);
+
+struct PooledBuffer(Vec<u8>, SpareBlocks);
+
+impl SpareBlocks {
+    /// Makes a block of `buffer`, and puts an empty buffer in its place.
+    pub fn exchange(&self, buffer: &mut Vec<u8>) -> Bytes {
+        let spare = lock(&self.0).pop().unwrap_or_else(|| Vec::with_capacity(CAPACITY));
+        Bytes::from_owner(PooledBuffer(std::mem::replace(buffer, spare), self.clone()))
+    }
+}
+
+impl AsRef<[u8]> for PooledBuffer {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Drop for PooledBuffer {
+    fn drop(&mut self) {
+        // A buffer that grew for a long row is freed, to keep the pool small.
+        if self.0.capacity() == CAPACITY {
+            self.0.clear();
+            lock(&self.1.0).push(std::mem::take(&mut self.0));
+        }
+    }
+}
+
+/// Blocks in a scratch file, each after its length and checksum.
+pub(super) struct Overflow {
+    file: ScratchWriter,
+    blocks: u64,
+}
+
+impl Overflow {
+    pub fn create(scratch: &Scratch) -> Result<Self> {
+        Ok(Self { file: scratch.create("range.out")?, blocks: 0 })
+    }
+
+    pub fn append(&mut self, block: &[u8]) -> Result<()> {
+        let head = [block.len() as u64, crc32fast::hash(block).into()].map(u64::to_ne_bytes);
+        self.blocks += 1;
+        self.file.append(head.as_flattened()).and_then(|()| self.file.append(block))
+    }
+
+    pub fn read_back(
+        self,
+        scratch: &Scratch,
+        spare: &SpareBlocks,
+        mut take: impl FnMut(Bytes) -> Result<()>,
+    ) -> Result<()> {
+        let file = self.file.finish()?;
+        let unread = |cause| Error::io("read", file.path(), cause);
+        let mut reader = scratch.disk().open(file.path(), 0).map_err(unread)?;
+        let mut buffer = Vec::new();
+        (0..self.blocks).try_for_each(|_| {
+            read_block(&mut reader, &mut buffer).map_err(unread)?;
+            take(spare.exchange(&mut buffer))
+        })
+    }
+}
+
+fn read_block(file: &mut impl Read, block: &mut Vec<u8>) -> io::Result<()> {
+    let _timer = Section::Ordering.enter();
+    let mut head = [[0; 8]; 2];
+    file.read_exact(head.as_flattened_mut())?;
+    let [len, checksum] = head.map(u64::from_ne_bytes);
+    block.try_reserve_exact(len as usize)?;
+    file.take(len).read_to_end(block)?;
+    if u64::from(crc32fast::hash(block)) != checksum {
+        return Err(io::Error::other("it does not match its checksum"));
+    }
+    Ok(())
+}
