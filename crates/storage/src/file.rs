@@ -12,7 +12,7 @@ use crate::{Error, Place, ReadAt, Result, WriteFile};
 /// no file can be used whose close was not checked.
 #[must_use = "the file is discarded unless it is closed"]
 pub struct FileWriter {
-    file: Box<dyn WriteFile>,
+    pub(crate) file: Box<dyn WriteFile>,
     path: PathBuf,
     behind: Option<WriteBehind>,
 }

@@ -11,6 +11,7 @@
 //!
 //! Programs should use the `overhand` crate: this one's API may change in any release.
 
+mod background;
 pub mod bucket;
 mod cancel;
 pub mod commit;

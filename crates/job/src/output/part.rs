@@ -176,7 +176,10 @@ impl PartWriter {
     }
 
     fn create(&self, first_record: &[&[u8]]) -> Result<Stream> {
-        let file = PartFile { file: (self.create)(&self.path)?, bytes: 0 };
+        let is_encoded = matches!(self.format, OutputFormat::Rows { codec: Some(_), .. });
+        let file = (self.create)(&self.path)?;
+        let file = if is_encoded { file.in_background(self.threads) } else { file };
+        let file = PartFile { file, bytes: 0 };
         let buffered = |file| BufWriter::with_capacity(BUFFER_LEN, file);
         let stream = match self.format {
             OutputFormat::Rows { codec: Some(codec), .. } => Ok(Stream::Compressed(

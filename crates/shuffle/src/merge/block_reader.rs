@@ -71,6 +71,10 @@ impl BlockReader {
         Self { segment: segment.clone(), input, pool: pool.clone(), cancel: shuffle.cancel.clone() }
     }
 
+    pub(super) fn pool(&self) -> &Arc<BlockPool> {
+        &self.pool
+    }
+
     pub fn is_finished(&self) -> bool {
         match &self.input {
             MergeInput::Segment(stored) => stored.reader.is_finished(),

@@ -20,6 +20,7 @@ use std::time::Duration;
 use overhand_storage::serial::Section;
 
 use super::block_reader::BlockReader;
+use super::forecast::Forecast;
 use super::limits::Layout;
 use super::loaded_input::{LoadedInput, LoadedKey};
 use super::long_group::LongGroup;
@@ -40,6 +41,7 @@ pub(super) struct KeyRanges<'a> {
     cutter: Mutex<Cutter>,
     /// The inputs that may need another block.
     needing_blocks: Mutex<Vec<usize>>,
+    forecast: Forecast,
     long_group_left: Condvar,
     block_len: usize,
 }
@@ -53,8 +55,14 @@ struct Cutter {
 }
 
 impl<'a> KeyRanges<'a> {
-    pub fn new(shuffle: &'a Shuffle, segments: &[Segment], layout: Layout) -> Result<Self> {
+    pub fn new(
+        shuffle: &'a Shuffle,
+        segments: &[Segment],
+        layout: Layout,
+        threads: usize,
+    ) -> Result<Self> {
         let readers = BlockReader::all(shuffle, segments, layout)?;
+        let forecast = Forecast::new(&readers, segments, threads);
         let segments: Vec<_> = readers.iter().map(|reader| reader.segment().clone()).collect();
         let inputs =
             readers.into_iter().map(|reader| Mutex::new(LoadedInput::new(reader))).collect();
@@ -63,7 +71,16 @@ impl<'a> KeyRanges<'a> {
         let cutter = Mutex::new(Cutter { next_range: 0, waiting, long_group: None });
         let needing_blocks = Mutex::new((0..segments.len()).collect());
         let (long_group_left, block_len) = (Condvar::new(), layout.block_len);
-        Ok(Self { shuffle, segments, inputs, cutter, needing_blocks, long_group_left, block_len })
+        Ok(Self {
+            shuffle,
+            segments,
+            inputs,
+            cutter,
+            needing_blocks,
+            forecast,
+            long_group_left,
+            block_len,
+        })
     }
 
     /// Calls `reduce` with the next range and its number. Returns false if there is none.
@@ -73,31 +90,26 @@ impl<'a> KeyRanges<'a> {
         let number = cutter.next_range;
         cutter.next_range += 1;
 
-        let (mut taken, mut blocks) = (BTreeMap::<usize, Vec<Span>>::new(), 0);
+        let mut taken = Vec::with_capacity(2 * self.inputs.len());
         let (cut, reached) = loop {
             let (cut, reached) = self.cut(&mut cutter)?;
-            let earlier = blocks;
+            let earlier = taken.len();
             for &number in &reached {
                 let mut input = lock(&self.inputs[number]);
                 while let Some(span) = input.take(|key| cut.as_deref().is_none_or(|cut| key < cut))
                 {
-                    taken.entry(number).or_default().push(span);
-                    blocks += 1;
+                    taken.push((number, span));
                 }
             }
-            if blocks == 0 {
+            if taken.is_empty() {
                 break (cut, reached);
             }
+            self.forecast.set_wanted(4 * reached.len() <= self.inputs.len());
             self.put_back(&mut cutter, reached);
             // In sorted input a cut reaches few segments, and gives too little for a thread's turn.
-            if blocks == earlier || 2 * blocks >= self.inputs.len() {
+            if taken.len() == earlier || 2 * taken.len() >= self.inputs.len() {
                 drop((cutter, timer));
-                let part = |(input, spans): (usize, Vec<Span>)| RangePart {
-                    segment: &self.segments[input],
-                    records: PartRecords::Taken(spans.into_iter()),
-                };
-                let parts = taken.into_iter().map(part).collect();
-                return reduce(number, self.merge(parts)).map(|()| true);
+                return reduce(number, self.merge(self.parts_of(taken))).map(|()| true);
             }
         };
 
@@ -122,6 +134,7 @@ impl<'a> KeyRanges<'a> {
             for input in std::iter::from_fn(|| lock(&self.needing_blocks).pop()) {
                 self.inputs[input].try_lock().map_or(Ok(()), |mut input| input.fill())?;
             }
+            while self.forecast.read_batch(&self.inputs)? {}
             let cutter = lock(&self.cutter);
             let Some(group) = cutter.long_group.clone() else {
                 if lock(&self.needing_blocks).is_empty() {
@@ -153,14 +166,15 @@ impl<'a> KeyRanges<'a> {
     /// Returns the cut, unless all that is left is loaded, and the inputs that start by it, in order.
     fn cut(&self, cutter: &mut Cutter) -> Result<(Option<Vec<u8>>, Vec<usize>)> {
         let (mut cut, mut reached) = (None::<LoadedKey>, Vec::new());
-        let starts_by =
-            |first: &LoadedKey, cut: &LoadedKey| self.group_of(first) <= self.group_of(cut);
+        let starts_by = |first: &LoadedKey, cut: &LoadedKey| {
+            first <= cut || self.group_of(first) == self.group_of(cut)
+        };
         while let Some(Reverse((first, number))) = cutter.waiting.peek()
             && cut.as_ref().zip(first.as_ref()).is_none_or(|(cut, first)| starts_by(first, cut))
         {
             let mut input = lock(&self.inputs[*number]);
             input.fill()?;
-            cut = cut.into_iter().chain(input.last_before_more()).min();
+            cut = cut.into_iter().chain(input.last_before_more(self.forecast.batch)).min();
             reached.push(*number);
             cutter.waiting.pop();
         }
@@ -180,6 +194,17 @@ impl<'a> KeyRanges<'a> {
             |&input: &usize| Some(Reverse((Some(lock(&self.inputs[input]).first()?), input)));
         cutter.waiting.extend(inputs.iter().filter_map(entry));
         lock(&self.needing_blocks).extend(inputs);
+    }
+
+    /// Sorts the spans of a range by their input.
+    fn parts_of(&self, taken: Vec<(usize, Span)>) -> Vec<RangePart<'_>> {
+        let mut by_input = BTreeMap::<usize, Vec<Span>>::new();
+        taken.into_iter().for_each(|(input, span)| by_input.entry(input).or_default().push(span));
+        let part = |(input, spans): (usize, Vec<Span>)| RangePart {
+            segment: &self.segments[input],
+            records: PartRecords::Taken(spans.into_iter()),
+        };
+        by_input.into_iter().map(part).collect()
     }
 
     fn merge<'s>(&self, parts: Vec<RangePart<'s>>) -> Groups<'s> {

@@ -10,7 +10,8 @@ use crate::Result;
 
 pub(super) struct LoadedInput {
     reader: BlockReader,
-    loaded: VecDeque<Span>,
+    /// Each span with the key of its last record.
+    loaded: VecDeque<(Span, LoadedKey)>,
 }
 
 impl LoadedInput {
@@ -19,39 +20,56 @@ impl LoadedInput {
     }
 
     pub fn first(&self) -> Option<LoadedKey> {
-        self.loaded.front().map(|span| LoadedKey(span.block.clone(), span.rows.start))
+        self.loaded.front().map(|(span, _)| LoadedKey::of(span, span.rows.start))
     }
 
-    /// The last key that is loaded, unless the segment ends there.
-    pub fn last_before_more(&self) -> Option<LoadedKey> {
-        let last = self.loaded.back().filter(|_| !self.reader.is_finished());
-        last.map(|span| LoadedKey(span.block.clone(), span.rows.end - 1))
+    /// The last key of the first `blocks` that are loaded, unless the segment ends there.
+    pub fn last_before_more(&self, blocks: usize) -> Option<LoadedKey> {
+        let is_end = self.loaded.len() <= blocks && self.reader.is_finished();
+        let last = self.loaded.iter().take(blocks).next_back().filter(|_| !is_end);
+        last.map(|(_, key)| key.clone())
+    }
+
+    /// The key after which reading would go on, if there is more to read.
+    pub fn read_up_to(&self) -> Option<LoadedKey> {
+        self.last_before_more(usize::MAX)
+    }
+
+    pub fn read_ahead(&mut self, blocks: usize) -> Result<()> {
+        (0..blocks).try_for_each(|_| self.read_block().map(drop))
+    }
+
+    fn read_block(&mut self) -> Result<bool> {
+        let Some(span) = self.reader.next_span()? else { return Ok(false) };
+        let last = LoadedKey::of(&span, span.rows.end - 1);
+        self.loaded.push_back((span, last));
+        Ok(true)
     }
 
     /// Reads on until most of a block is loaded, or the input ends.
     pub fn fill(&mut self) -> Result<()> {
         // The target is a little under one block, so that a whole block meets it.
-        let blocks = |span: &Span| span.rows.len() as f32 / span.block.len() as f32;
-        while self.loaded.iter().map(blocks).sum::<f32>() < 0.75 {
-            let Some(span) = self.reader.next_span()? else { break };
-            self.loaded.push_back(span);
-        }
+        let blocks = |(span, _): &(Span, _)| span.rows.len() as f32 / span.block.len() as f32;
+        while self.loaded.iter().take(2).map(blocks).sum::<f32>() < 0.75 && self.read_block()? {}
         Ok(())
     }
 
     /// Takes the leading records of the first loaded span whose sort keys are `wanted`.
     pub fn take(&mut self, wanted: impl Fn(&[u8]) -> bool) -> Option<Span> {
-        let span = self.loaded.front_mut()?;
+        let (span, _) = self.loaded.front_mut()?;
         let is_wanted = |row| wanted(span.block.sort_key(row));
         let (mut taken, mut left) = (span.rows.start, span.rows.end - 1);
         if !is_wanted(taken) {
             return None;
         }
         if is_wanted(left) {
-            return self.loaded.pop_front();
+            return self.loaded.pop_front().map(|(span, _)| span);
         }
         while taken + 1 < left {
             let middle = taken.midpoint(left);
+            // Only one thread can be cutting, and these keys have long left the cache.
+            span.block.prefetch(taken.midpoint(middle));
+            span.block.prefetch(middle.midpoint(left));
             *(if is_wanted(middle) { &mut taken } else { &mut left }) = middle;
         }
         let start = std::mem::replace(&mut span.rows.start, left);
@@ -60,17 +78,29 @@ impl LoadedInput {
 }
 
 /// The sort key in a row of a block.
-pub(super) struct LoadedKey(Arc<PooledBlock>, usize);
+#[derive(Clone)]
+pub(super) struct LoadedKey {
+    /// The first bytes, padded with zeros. Most comparisons end here, and wait for no memory.
+    head: u128,
+    block: Arc<PooledBlock>,
+    row: usize,
+}
 
 impl LoadedKey {
+    fn of(span: &Span, row: usize) -> Self {
+        let mut head = [0; 16];
+        head.iter_mut().zip(span.block.sort_key(row)).for_each(|(to, byte)| *to = *byte);
+        Self { head: u128::from_be_bytes(head), block: span.block.clone(), row }
+    }
+
     pub fn bytes(&self) -> &[u8] {
-        self.0.sort_key(self.1)
+        self.block.sort_key(self.row)
     }
 }
 
 impl Ord for LoadedKey {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.bytes().cmp(other.bytes())
+        self.head.cmp(&other.head).then_with(|| self.bytes().cmp(other.bytes()))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod block;
 mod block_reader;
+mod forecast;
 mod inner_merge;
 mod key_ranges;
 mod limits;

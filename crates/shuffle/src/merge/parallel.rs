@@ -34,7 +34,7 @@ pub fn merge_in_ranges(
         let groups = groups_of(shuffle, segments, limits)?;
         return run_range(0, groups, &reduce, &mut RangeOutput::new(&turns, WRITE_LEN));
     };
-    let ranges = KeyRanges::new(shuffle, &segments, layout)?;
+    let ranges = KeyRanges::new(shuffle, &segments, layout, threads)?;
     let gathered = gathered(limits.memory * 7 / 16 / threads);
     on_threads(shuffle, turns, threads, |turns| {
         let mut out = RangeOutput::new(turns, gathered);

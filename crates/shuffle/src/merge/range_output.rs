@@ -20,6 +20,8 @@ pub struct RangeOutput<'a, 'w> {
     /// Only for a writer that keeps blocks.
     blocks: Vec<Bytes>,
     bytes: Vec<u8>,
+    /// Whether this range has made a block, which it may have written already.
+    has_blocks: bool,
     spare: SpareBlocks,
     /// The output that is in memory, without `bytes`.
     blocks_len: usize,
@@ -37,6 +39,7 @@ impl<'a, 'w> RangeOutput<'a, 'w> {
             overflow: None,
             blocks: Vec::new(),
             bytes: Vec::new(),
+            has_blocks: false,
             spare: SpareBlocks::default(),
             blocks_len: 0,
             limit,
@@ -51,7 +54,7 @@ impl<'a, 'w> RangeOutput<'a, 'w> {
     }
 
     pub(super) fn begin(&mut self, range: usize) {
-        self.range = range;
+        (self.range, self.has_blocks) = (range, false);
         self.plan_check();
     }
 
@@ -72,6 +75,7 @@ impl<'a, 'w> RangeOutput<'a, 'w> {
     #[inline(never)]
     fn write_if_due(&mut self) -> Result<()> {
         if self.turns.keeps_blocks {
+            self.has_blocks = true;
             self.blocks_len += self.bytes.len();
             self.blocks.push(self.spare.exchange(&mut self.bytes));
         }
@@ -118,6 +122,10 @@ impl<'a, 'w> RangeOutput<'a, 'w> {
 
     /// Short output is left for the range before it to write, so that a slow range holds up no thread.
     pub(super) fn finish(&mut self) -> Result<()> {
+        if self.has_blocks {
+            // A copy, since a whole buffer would be held for a part of a block.
+            self.blocks.push(Bytes::copy_from_slice(self.bytes.drain(..).as_slice()));
+        }
         let is_short =
             self.bytes.len() < WRITE_LEN && self.blocks.is_empty() && self.overflow.is_none();
         if !(is_short && self.turns.park(self.range, &self.bytes)) {

@@ -1,6 +1,7 @@
 //! Spans of decoded records, in pooled blocks that several cursors can share.
 
 use std::ops::{Deref, Range};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::block::DecodedBlock;
@@ -10,14 +11,20 @@ use crate::{Result, Segment};
 pub(super) struct BlockPool {
     pub block_len: usize,
     spare: Mutex<Vec<DecodedBlock>>,
+    in_use: AtomicUsize,
 }
 
 impl BlockPool {
     pub fn new(block_len: usize) -> Arc<Self> {
-        Arc::new(Self { block_len, spare: Mutex::default() })
+        Arc::new(Self { block_len, spare: Mutex::default(), in_use: AtomicUsize::new(0) })
+    }
+
+    pub fn in_use(&self) -> usize {
+        self.in_use.load(Relaxed)
     }
 
     pub fn take(self: &Arc<Self>) -> PooledBlock {
+        self.in_use.fetch_add(1, Relaxed);
         let spare = self.spare.lock().ok().and_then(|mut spare| spare.pop());
         PooledBlock { block: spare.unwrap_or_default(), pool: self.clone() }
     }
@@ -40,6 +47,7 @@ impl Deref for PooledBlock {
 
 impl Drop for PooledBlock {
     fn drop(&mut self) {
+        self.pool.in_use.fetch_sub(1, Relaxed);
         // A block that grew for a long record is freed, to keep the pool small.
         if self.block.capacity() <= 2 * self.pool.block_len
             && let Ok(mut spare) = self.pool.spare.lock()

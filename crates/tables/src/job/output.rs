@@ -46,6 +46,10 @@ impl RecordOutput {
         let is_framed = rules.size.is_some() || matches!(layout, Layout::Encoded(_));
         OutputFormat::Custom(Arc::new(Self { layout, rules: rules.clone(), is_framed }))
     }
+
+    fn is_encoded(&self) -> bool {
+        self.rules.codec.is_some() || matches!(self.layout, Layout::Encoded(_))
+    }
 }
 
 impl RowFormat for RecordOutput {
@@ -113,6 +117,7 @@ impl Parts {
         }
         let RecordOutput { layout, rules, .. } = &self.output;
         let file = self.task.create_output(rules.name(self.number))?;
+        let file = if self.output.is_encoded() { file.in_background(self.threads) } else { file };
         let file = PartFile { file, task: self.task.clone(), len: 0 };
         let file = BufWriter::with_capacity(BUFFER_LEN, file);
         let stream: Box<dyn OutputStream> = match rules.codec {
@@ -138,8 +143,7 @@ impl CustomWriter for Parts {
     }
 
     fn keeps_blocks(&self) -> bool {
-        let RecordOutput { layout, rules, .. } = &self.output;
-        rules.size.is_none() && (rules.codec.is_some() || matches!(layout, Layout::Encoded(_)))
+        self.output.rules.size.is_none() && self.output.is_encoded()
     }
 
     fn keep(&mut self, rows: Bytes) -> Result<()> {
