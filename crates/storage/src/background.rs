@@ -24,10 +24,10 @@ impl FileWriter {
     /// Leaves the copy into a local file to some of `threads`. Each of those holds two
     /// [windows](Place::WINDOW), and they are at most every other thread.
     pub fn in_background(self, threads: usize) -> Self {
-        let (threads, path) = ((threads / 2).min(MOST_THREADS), self.path().to_owned());
-        if threads == 0 || self.as_file().is_none() {
+        if threads < Place::FEWEST_THREADS || self.as_file().is_none() {
             return self;
         }
+        let (threads, path) = ((threads / 2).min(MOST_THREADS), self.path().to_owned());
         let fills = Fills(VecDeque::new());
         Self::new(
             Box::new(BackgroundFile { fills, file: self, buffer: Vec::new(), threads }),
@@ -101,7 +101,7 @@ mod tests {
     #[test]
     fn the_file_has_the_bytes_of_plain_writes() {
         let folder = tempfile::tempdir().unwrap();
-        for threads in [1, 2, 9] {
+        for threads in [1, 4, 9] {
             let (mut rng, path) = (fastrand::Rng::with_seed(threads), folder.path().join("file"));
             let mut bytes = vec![0; rng.usize(20 << 20..30 << 20)];
             rng.fill(&mut bytes);

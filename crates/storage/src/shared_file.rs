@@ -106,6 +106,10 @@ impl Place {
     /// The most of the file that a thread has mapped, and so resident, at once: one huge page.
     pub const WINDOW: usize = 2 << 20;
 
+    /// Fewer threads than this seldom wait for each other's plain writes. Those cost less, since
+    /// the kernel fills a mapped page with zeros first.
+    pub const FEWEST_THREADS: usize = 4;
+
     pub(crate) fn then_releasing(self, released: Option<Range<u64>>) -> Self {
         Self { released, ..self }
     }

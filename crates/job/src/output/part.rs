@@ -212,7 +212,7 @@ impl PartWriter {
 /// Takes rows as [`PartWriter::write_rows`] does.
 impl RangeWriter for &mut PartWriter {
     fn write(&mut self, rows: &[u8]) -> Result<Option<Place>> {
-        if rows.len() >= BUFFER_LEN {
+        if rows.len() >= BUFFER_LEN && self.threads >= Place::FEWEST_THREADS {
             self.flush_rows()?;
             let place = match (&mut self.custom, &mut self.stream) {
                 (Some(writer), _) => writer.reserve(rows.len())?,

@@ -140,10 +140,8 @@ pub(super) fn serial_output(job: &Record) -> Verdict {
         Face::Streaming => "-numReduceTasks N",
         _ => "mapreduce.job.reduces",
     };
-    let advice = format!(
-        "This output takes one writer at a time, because of its format or where it lies. Write \
-         several shards, with `{shards}`."
-    );
+    let advice =
+        format!("One thread at a time writes this output. Write several shards, with `{shards}`.");
     Finding::new(FindingKind::SerialOutput, "One output file holds up the job", evidence, advice)
         .into()
 }

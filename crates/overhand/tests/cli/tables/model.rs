@@ -271,13 +271,13 @@ fn long_compressed_output_does_not_depend_on_the_threads() {
     let mut seen = HashSet::new();
     lines.retain(|line| seen.insert(line.clone()));
     for extension in ["zst", "lz4"] {
-        let [one, three] = [1, 3].map(|threads| {
+        let [one, four] = [1, 4].map(|threads| {
             let name = format!("{threads}.txt.{extension}");
-            run(&sandbox, &format!("dedup in -S 128M --parallel {threads} -o {name}")).ok();
+            run(&sandbox, &format!("dedup in -S 256M --parallel {threads} -o {name}")).ok();
             std::fs::read(sandbox.path(&name)).unwrap()
         });
-        assert!(one == three, "{extension}");
-        run(&sandbox, &format!("dedup 3.txt.{extension} -o {extension}.txt")).ok();
+        assert!(one == four, "{extension}");
+        run(&sandbox, &format!("dedup 4.txt.{extension} -o {extension}.txt")).ok();
         assert!(sandbox.read(&format!("{extension}.txt")) == lines.concat(), "{extension}");
     }
 }

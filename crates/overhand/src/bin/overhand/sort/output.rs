@@ -55,9 +55,10 @@ impl Output {
         file.is_some_and(|file| !file.metadata().is_ok_and(|it| it.is_file()))
     }
 
-    /// Writes `bytes`, or gives a place for any thread to fill with them.
-    pub fn place(&mut self, bytes: &[u8]) -> io::Result<Option<Place>> {
+    /// Writes `bytes`, or gives a place for one of `threads` to fill with them.
+    pub fn place(&mut self, bytes: &[u8], threads: usize) -> io::Result<Option<Place>> {
         if let Target::Replacement(replacement) = &mut self.target
+            && threads >= Place::FEWEST_THREADS
             && bytes.len() >= 256 << 10
             && let Some(place) = replacement.reserve(bytes.len())?
         {

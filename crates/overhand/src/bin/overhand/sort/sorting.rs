@@ -112,7 +112,7 @@ impl<'a> LineSorter<'a> {
 
     pub fn write(&self, sorted: Sorted<Bytes, Bytes>, output: &mut Output) -> Result<()> {
         Ok(sorted.write_ranges(
-            |bytes| output.place(bytes),
+            |bytes| output.place(bytes, self.options.threads()),
             |groups, out| {
                 if self.options.unique {
                     return self.write_first_of_each_key(groups, out);
