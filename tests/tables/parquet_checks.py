@@ -197,9 +197,9 @@ class Duckdb(TableTest):
 class Memory(TableTest):
     """Each file has a row group that is much larger than the budget."""
 
-    def assert_sorted_within_budget(self, mebibytes):
+    def assert_sorted_within_budget(self, mebibytes, options=""):
         measure = Path(__file__).parents[1] / "peak-memory"
-        line = f"sort -q -S {mebibytes}M --by n:desc in.parquet -o out.parquet".split()
+        line = f"sort -q -S {mebibytes}M {options} --by n:desc in.parquet -o out.parquet".split()
         peak = int(subprocess.check_output([sys.executable, measure, os.environ["OVERHAND"], *line]))
         self.assertLess(peak / 1024, mebibytes * 1.1 + 16)
         self.assertTrue(pq.read_table("out.parquet").equals(pq.read_table("in.parquet").sort_by([("n", "descending")])))
@@ -209,6 +209,11 @@ class Memory(TableTest):
         columns = {f"c{at}": [rng.randbytes(500) for _ in range(1000)] for at in range(400)}
         pq.write_table(pa.table({"n": range(1000), **columns}), "in.parquet")
         self.assert_sorted_within_budget(64)
+
+    def test_integers_that_grow_in_pages_on_many_threads(self):
+        columns = ", ".join(f"(hash(n, {at}) % 60000)::bigint as c{at}" for at in range(40))
+        self.duckdb.execute(f"copy (select n, {columns} from range(1000000) t(n)) to 'in.parquet'")
+        self.assert_sorted_within_budget(256, "--parallel 16")
 
     def test_pages_of_100_megabytes(self):
         self.duckdb.execute(

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
+use std::sync::mpsc;
 use std::thread::{self, JoinHandle};
 
 use crate::{FileWriter, Place, WriteFile};
@@ -21,8 +22,8 @@ struct BackgroundFile {
 struct Fills(VecDeque<JoinHandle<io::Result<Vec<u8>>>>);
 
 impl FileWriter {
-    /// Leaves the copy into a local file to some of `threads`. Each of those holds two
-    /// [windows](Place::WINDOW), and they are at most every other thread.
+    /// Leaves the copy into a local file to at most half of `threads`. Each of those holds a buffer
+    /// and a mapping of [`Place::WINDOW`] bytes.
     pub fn in_background(self, threads: usize) -> Self {
         if threads < Place::FEWEST_THREADS || self.as_file().is_none() {
             return self;
@@ -40,14 +41,20 @@ impl BackgroundFile {
     fn hand_over(&mut self) -> io::Result<()> {
         let Some(place) = self.file.reserve(self.buffer.len())? else { return self.flush() };
         let spare = if self.fills.0.len() < self.threads { None } else { self.fills.oldest()? };
-        let mut full = std::mem::replace(&mut self.buffer, spare.unwrap_or_default());
+        let full = std::mem::replace(&mut self.buffer, spare.unwrap_or_default());
+        let (to_thread, work) = mpsc::channel::<(Place, Vec<u8>)>();
         let fill = move || {
+            let (place, mut full) = work.recv().map_err(io::Error::other)?;
             place.fill(&full)?;
             full.clear();
             Ok(full)
         };
-        self.fills.0.push_back(thread::Builder::new().name("write".into()).spawn(fill)?);
-        Ok(())
+        // A thread that the system refuses costs only speed.
+        let Ok(thread) = thread::Builder::new().name("write".into()).spawn(fill) else {
+            return place.fill(&full);
+        };
+        self.fills.0.push_back(thread);
+        to_thread.send((place, full)).map_err(|_| io::Error::other("a writing thread has ended"))
     }
 }
 

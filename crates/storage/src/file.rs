@@ -30,7 +30,8 @@ impl FileWriter {
     /// Sets the next `len` bytes aside for any thread to fill. With `None` the caller writes them.
     pub fn reserve(&mut self, len: usize) -> io::Result<Option<Place>> {
         let place = self.file.reserve(len)?;
-        Ok(place.map(|place| place.then_releasing(self.advance(len))))
+        let released = place.as_ref().and_then(|_| self.advance(len));
+        Ok(place.map(|place| place.in_file(&self.path, released)))
     }
 
     fn advance(&mut self, len: usize) -> Option<Range<u64>> {

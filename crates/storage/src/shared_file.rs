@@ -10,6 +10,7 @@ use std::io::{self, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
@@ -51,6 +52,7 @@ pub struct Place {
     len: usize,
     /// An earlier stretch to take out of the page cache, which is too slow to do in turn.
     released: Option<Range<u64>>,
+    path: PathBuf,
 }
 
 impl SharedFile {
@@ -88,7 +90,13 @@ impl SharedFile {
             self.allocated = until;
         }
         file.seek(SeekFrom::Start(end))?;
-        Ok(Some(Place { shared: self.shared.clone(), offset, len, released: None }))
+        Ok(Some(Place {
+            shared: self.shared.clone(),
+            offset,
+            len,
+            released: None,
+            path: PathBuf::new(),
+        }))
     }
 
     /// Cuts off what was allocated past the file's end.
@@ -110,8 +118,13 @@ impl Place {
     /// the kernel fills a mapped page with zeros first.
     pub const FEWEST_THREADS: usize = 4;
 
-    pub(crate) fn then_releasing(self, released: Option<Range<u64>>) -> Self {
-        Self { released, ..self }
+    pub(crate) fn in_file(self, path: &Path, released: Option<Range<u64>>) -> Self {
+        Self { path: path.to_owned(), released, ..self }
+    }
+
+    /// What errors should call the file.
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     pub fn fill(self, mut bytes: &[u8]) -> io::Result<()> {

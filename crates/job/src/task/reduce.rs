@@ -127,8 +127,9 @@ impl Site<'_> {
         task.progress().follow_merge(segments.iter().map(|segment| segment.lengths().raw).sum());
         let threads = self.shares().reducer_threads();
         let reads_input = self.job.reducer.reader_memory().is_some();
-        let is_tight = is_tight || reads_input && task.is_alone();
-        let can_be_cut = threads > 1 && !is_tight && self.job.reducer.is_stateless();
+        // A task runs alone once one reader needs most of the budget.
+        let fits_one_thread = is_tight || reads_input && task.is_alone();
+        let can_be_cut = threads > 1 && !fits_one_thread && self.job.reducer.is_stateless();
         let fill = |part: &mut PartWriter| match self.job.output.format.row_format() {
             Some(format) if can_be_cut => {
                 let rows = AtomicU64::new(0);
@@ -138,8 +139,8 @@ impl Site<'_> {
                     rows.fetch_add(sink.rows, Relaxed);
                     Ok(())
                 };
-                let merge = if reads_input { merge_in_groups } else { merge_in_ranges };
-                merge(shuffle, segments, limits, threads, reduce_slice, &mut *part)?;
+                let merge_on_threads = if reads_input { merge_in_groups } else { merge_in_ranges };
+                merge_on_threads(shuffle, segments, limits, threads, reduce_slice, &mut *part)?;
                 part.count_rows(rows.into_inner());
                 Ok(())
             }

@@ -21,10 +21,11 @@ pub(super) struct Forecast {
 }
 
 impl Forecast {
-    /// `readers` are at least one. The merge has room for `3 + 2 * threads` blocks of each.
+    /// `readers` are at least one. Of the merge's `3 + 2 * threads` blocks for each, `1 + threads`
+    /// are left free, in case the next ranges come from every input.
     pub fn new(readers: &[BlockReader], segments: &[Segment], threads: usize) -> Self {
         let pool = readers[0].pool().clone();
-        // The room for long records is not shared between segments.
+        // Blocks of long records are larger than the layout counts on, so none is read early.
         let is_safe = segments.iter().all(|it| it.longest_record < pool.block_len / 2);
         Self {
             most_blocks: if is_safe { readers.len() * (2 + threads) } else { 0 },
@@ -40,7 +41,7 @@ impl Forecast {
     }
 
     /// Reads a batch of the input that will run out first, of those that no thread is reading.
-    /// False if there is no call for that, or no room.
+    /// False if the input does not seem sorted, or if no block is free.
     pub fn read_batch(&self, inputs: &[Mutex<LoadedInput>]) -> Result<bool> {
         if !self.is_wanted.load(Relaxed) || self.pool.in_use() + self.batch > self.most_blocks {
             return Ok(false);

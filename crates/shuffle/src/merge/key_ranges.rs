@@ -23,6 +23,7 @@ use super::block_reader::BlockReader;
 use super::forecast::Forecast;
 use super::limits::Layout;
 use super::loaded_input::{LoadedInput, LoadedKey};
+use super::lock::lock;
 use super::long_group::LongGroup;
 use super::loser_tree::Merger;
 use super::segment_cursor::SegmentCursor;
@@ -231,11 +232,6 @@ impl Drop for LeaveOnDrop<'_, '_> {
     fn drop(&mut self) {
         self.0.leave(self.1);
     }
-}
-
-/// Ignores poisoning: a panic stops the merge anyway, and the other threads need not panic too.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// What one segment gives to a range.

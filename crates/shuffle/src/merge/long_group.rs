@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use super::block_reader::BlockReader;
-use super::key_ranges::lock;
 use super::limits::Layout;
 use super::loaded_input::LoadedInput;
+use super::lock::lock;
 use super::span::{Span, Spans};
 use crate::run::data::DataWriter;
 use crate::run::writer::{RunWriter, SegmentSink};

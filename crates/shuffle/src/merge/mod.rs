@@ -7,6 +7,7 @@ mod inner_merge;
 mod key_ranges;
 mod limits;
 mod loaded_input;
+mod lock;
 mod long_group;
 mod loser_tree;
 mod one_pass;

@@ -7,12 +7,12 @@ use bytes::Bytes;
 use overhand_storage::ScratchWriter;
 use overhand_storage::serial::Section;
 
-use super::key_ranges::lock;
+use super::lock::lock;
 use crate::{Error, Result, Scratch};
 
 /// A block ends with the row that takes it to this length.
-pub(super) const BLOCK_LEN: usize = 256 << 10;
-const CAPACITY: usize = BLOCK_LEN + BLOCK_LEN / 16;
+pub(super) const OUTPUT_BLOCK_LEN: usize = 256 << 10;
+const CAPACITY: usize = OUTPUT_BLOCK_LEN + OUTPUT_BLOCK_LEN / 16;
 
 /// The buffers of blocks that their writer has dropped. The first touch of a fresh page is slow.
 #[derive(Clone, Default)]

@@ -5,8 +5,9 @@ use std::sync::Mutex;
 use overhand_storage::Place;
 use overhand_storage::serial::Section;
 
-use super::key_ranges::{KeyRanges, lock};
+use super::key_ranges::KeyRanges;
 use super::limits::{Layout, MergeLimits};
+use super::lock::lock;
 use super::one_pass::open;
 use super::range_output::{RangeOutput, WRITE_LEN};
 use super::serial::{merge, prepare_final};
@@ -28,6 +29,8 @@ pub fn merge_in_ranges(
     reduce: impl Fn(&mut Groups, &mut RangeOutput) -> Result<()> + Sync,
     mut writer: impl RangeWriter,
 ) -> Result<()> {
+    // Half of the memory is for the inputs, 7/16 for the output of running ranges, and 1/16 for
+    // that of parked ones.
     let segments = prepare_final(shuffle, segments, limits)?;
     let turns = WriteTurns::new(&mut writer, threads, limits.memory / 16);
     let Some((threads, layout)) = share_out(shuffle, &segments, limits, threads) else {
@@ -53,9 +56,11 @@ pub fn merge_in_groups(
     reduce: impl Fn(&mut Groups, &mut RangeOutput) -> Result<()> + Sync,
     mut writer: impl RangeWriter,
 ) -> Result<()> {
+    // A quarter of the memory is for the inputs, 3/16 for the output of running groups, and 1/32
+    // each for that of parked ones and for the copies of groups with their readers.
     let merged = merge(shuffle, segments, MergeLimits { memory: limits.memory / 4, ..limits })?;
     let merged = Mutex::new(Some((0, merged)));
-    // No counter sees the copies.
+    // Copying a group out of the merge must not add to the job's counters.
     let copies = Shuffle { tally: Default::default(), codec: None, ..shuffle.clone() };
     let copy_len = (limits.memory / 64 / threads).min(1 << 20);
     let copy_next = || -> Result<_> {

@@ -4,11 +4,12 @@ use std::time::Instant;
 
 use bytes::Bytes;
 
-use super::output_blocks::{BLOCK_LEN, Overflow, SpareBlocks};
+use super::output_blocks::{OUTPUT_BLOCK_LEN, Overflow, SpareBlocks};
 use super::write_turns::{Turn, WriteTurns, fill};
 use crate::{Result, Scratch};
 
-/// How much output the range whose turn it is gathers for each write, unless it can have a place.
+/// How much output the range whose turn it is gathers for each write. If the writer gives places,
+/// the range gathers all of its output.
 pub(super) const WRITE_LEN: usize = 1 << 20;
 
 /// Takes the output of a range.
@@ -67,7 +68,7 @@ impl<'a, 'w> RangeOutput<'a, 'w> {
 
     fn plan_check(&mut self) {
         self.next_check = match self.turns.keeps_blocks {
-            true => BLOCK_LEN,
+            true => OUTPUT_BLOCK_LEN,
             false => (self.bytes.len() + WRITE_LEN).min(self.limit),
         };
     }

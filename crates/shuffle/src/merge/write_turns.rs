@@ -1,7 +1,6 @@
 //! Lets the ranges of a merge write in the order of their keys.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -10,12 +9,12 @@ use bytes::Bytes;
 use overhand_storage::Place;
 use overhand_storage::serial::{Section, thread_time};
 
-use super::key_ranges::lock;
-use super::output_blocks::BLOCK_LEN;
+use super::lock::lock;
+use super::output_blocks::OUTPUT_BLOCK_LEN;
 use crate::{Error, ErrorKind, Result};
 
 /// Takes the output of all ranges, in order. One thread at a time can call it, so it should leave
-/// the copying to others: by giving a place, or by keeping a block.
+/// the copying to others: by giving a [`Place`] in its file, or by keeping a block of rows.
 pub trait RangeWriter: Send {
     /// Either takes the bytes, or gives a place for them, which is filled while others go on.
     fn write(&mut self, bytes: &[u8]) -> Result<Option<Place>>;
@@ -38,8 +37,9 @@ impl<F: FnMut(&[u8]) -> Result<Option<Place>> + Send> RangeWriter for F {
 }
 
 pub(super) fn fill(place: Option<Place>, bytes: &[u8]) -> Result<()> {
-    let filled = place.map_or(Ok(()), |place| place.fill(bytes));
-    filled.map_err(|cause| Error::io("write", Path::new("the output"), cause))
+    let Some(place) = place else { return Ok(()) };
+    let path = place.path().to_owned();
+    place.fill(bytes).map_err(|cause| Error::io("write", &path, cause))
 }
 
 pub(super) struct WriteTurns<'w> {
@@ -164,7 +164,7 @@ impl Turn<'_, '_> {
 
     pub fn keep(&mut self, block: Bytes) -> Result<()> {
         // Any part of a block that the writer holds keeps all of it alive.
-        if block.len() > 2 * BLOCK_LEN {
+        if block.len() > 2 * OUTPUT_BLOCK_LEN {
             return fill(self.write(&block)?, &block);
         }
         self.timed(|writer| writer.keep(block))

@@ -61,7 +61,7 @@ impl RecordMapper for ByHash {
 
     fn begin(&self, task: &Task) -> Result<u64> {
         if task.partition() == 0 {
-            let json = serde_json::to_vec(&task.plan().splits).expect("it has no maps");
+            let json = serde_json::to_vec(&task.plan().splits).expect("splits hold only lists");
             let mut file = task.create_output(SPLITS_FILE)?;
             file.write_all(&json).map_err(|cause| file.error(cause))?;
             file.close()?;

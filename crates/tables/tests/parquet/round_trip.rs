@@ -184,7 +184,7 @@ fn row_groups_do_not_depend_on_the_threads() {
     assert!(one == two && one == many);
     let (found, footer) = reference::read(&folder.path("out"));
     assert!(found == rows);
-    assert_eq!(footer.num_row_groups(), 4);
+    assert_eq!(footer.num_row_groups(), 5);
     let sorted_by =
         |column_idx, descending| SortingColumn { column_idx, descending, nulls_first: false };
     assert_eq!(

@@ -21,7 +21,7 @@ enum Worker {
     Thread(WorkerThread),
     /// The caller's own thread, which compresses a chunk as it is submitted.
     Inline {
-        compressor: ChunkCompressor,
+        compressor: Box<ChunkCompressor>,
         done: Option<Chunk>,
     },
 }
@@ -86,7 +86,7 @@ impl Worker {
         if wants_thread && let Ok(thread) = WorkerThread::start(ChunkCompressor::new(codec)?) {
             return Ok(Self::Thread(thread));
         }
-        Ok(Self::Inline { compressor: ChunkCompressor::new(codec)?, done: None })
+        Ok(Self::Inline { compressor: ChunkCompressor::new(codec)?.into(), done: None })
     }
 }
 

@@ -35,8 +35,8 @@ impl PageMemory {
         let (excess, most) = (self.held().saturating_sub(self.planned), self.context.reserve_max);
         if excess > most {
             return Err(Error::invalid(format!(
-                "{} has pages that take {} to read; raise {} (-S), or write the file with smaller \
-                 pages or row groups",
+                "{} has pages that take {} to read, beside what the output's writer needs; raise \
+                 {} (-S), or write the file with smaller pages or row groups",
                 self.name,
                 format_size(self.held().next_multiple_of(1 << 20) as u64),
                 keys::MEMORY

@@ -27,11 +27,11 @@ use file::FileWriter;
 use pool::EncoderPool;
 use row_group::Block;
 
-/// A row group is in memory until it is complete, first as rows and then as pages.
-const ROW_GROUP_LEN: usize = 16 << 20;
+/// A row group is in memory until it is complete. Its rows may all wait while its pages are made.
+const ROW_GROUP_LEN: usize = 12 << 20;
 const ROW_GROUP_ROWS: usize = 1 << 20;
 /// For dictionaries, open pages and spare blocks.
-const WORKING_MEMORY: usize = 10 << 20;
+const WORKING_MEMORY: usize = 6 << 20;
 const WRITE_LEN: usize = 256 << 10;
 
 pub struct ParquetEncoding {
@@ -56,7 +56,8 @@ impl Encoding for ParquetEncoding {
     }
 
     fn memory_per_thread(&self) -> usize {
-        ROW_GROUP_LEN + WORKING_MEMORY
+        // Rows hold integers trimmed, so a group's pages can be the larger of the two.
+        ROW_GROUP_LEN + ROW_GROUP_LEN * 5 / 4 + WORKING_MEMORY
     }
 }
 

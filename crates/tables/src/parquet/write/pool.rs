@@ -12,7 +12,7 @@ use super::row_group::{BLOCK_LEN, Block, RowGroup, RowGroupEncoder};
 use crate::parquet::external;
 
 /// For each thread. Emptied blocks are used again, since fresh pages are slow to touch.
-const SPARE_BLOCKS: usize = (4 << 20) / BLOCK_LEN;
+const SPARE_BLOCKS: usize = (2 << 20) / BLOCK_LEN;
 
 pub struct EncoderPool {
     schema: SchemaDescPtr,
