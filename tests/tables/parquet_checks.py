@@ -211,8 +211,8 @@ class Memory(TableTest):
         self.assert_sorted_within_budget(64)
 
     def test_integers_that_grow_in_pages_on_many_threads(self):
-        columns = ", ".join(f"(hash(n, {at}) % 60000)::bigint as c{at}" for at in range(40))
-        self.duckdb.execute(f"copy (select n, {columns} from range(1000000) t(n)) to 'in.parquet'")
+        columns = ", ".join(f"n % 15000 * {1 + 7919 * at} as c{at}" for at in range(40))
+        self.duckdb.execute(f"copy (select n, {columns} from range(1600000) t(n)) to 'in.parquet'")
         self.assert_sorted_within_budget(256, "--parallel 16")
 
     def test_pages_of_100_megabytes(self):

@@ -126,7 +126,11 @@ macro_rules! option_methods {
         }
 
         /// Calls `callback` when a step starts, and each time a task is done.
-        pub fn on_progress(mut self, callback: impl FnMut(&crate::JobProgress) + Send + 'static) -> Self {
+        pub fn on_progress(self, mut callback: impl FnMut(&crate::JobProgress) + Send + 'static) -> Self {
+            self.watched(move |_, progress| callback(progress))
+        }
+
+        fn watched(mut self, callback: impl FnMut(u32, &crate::JobProgress) + Send + 'static) -> Self {
             let watcher = super::progress::Watcher::new(callback);
             self.$($field).+.control.observers.push(std::sync::Arc::new(watcher));
             self
@@ -134,7 +138,7 @@ macro_rules! option_methods {
 
         /// Keeps one line of progress up to date on stderr, if that is a terminal.
         pub fn show_progress(self) -> Self {
-            self.on_progress(super::progress::status_line())
+            self.watched(super::progress::status_line())
         }
 
         /// Calls `callback` with each warning, such as that of a setting that has no effect.

@@ -19,13 +19,11 @@ pub struct JobProgress {
     pub reducers: u32,
     /// The reduce tasks that are done.
     pub reducers_done: u32,
-    /// The number of the step among those that have run, from 1. A job alone is one step.
-    pub step: u32,
 }
 
 impl fmt::Display for JobProgress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "step {}: {} of {} maps", self.step, self.maps_done, self.maps)?;
+        write!(f, "{} of {} maps", self.maps_done, self.maps)?;
         if self.reducers > 0 {
             write!(f, ", {} of {} reducers", self.reducers_done, self.reducers)?;
         }
@@ -34,7 +32,7 @@ impl fmt::Display for JobProgress {
 }
 
 /// A callback that shows progress on one line of a terminal, and clears the line when dropped.
-pub(super) fn status_line() -> impl FnMut(&JobProgress) + Send {
+pub(super) fn status_line() -> impl FnMut(u32, &JobProgress) + Send {
     struct Line;
 
     impl Line {
@@ -52,12 +50,14 @@ pub(super) fn status_line() -> impl FnMut(&JobProgress) + Send {
     }
 
     let line = Line;
-    move |progress| line.replace(progress)
+    move |step, progress| line.replace(format_args!("step {step}: {progress}"))
 }
 
+/// Its callback also gets the number of the running step, from 1.
 pub(super) struct Watcher<F>(Mutex<State<F>>);
 
 struct State<F> {
+    step: u32,
     progress: JobProgress,
     /// A map whose output is lost runs again, and must not count twice.
     maps_done: BTreeSet<u32>,
@@ -68,18 +68,19 @@ struct State<F> {
 impl<F> Watcher<F> {
     pub fn new(callback: F) -> Self {
         let (progress, maps_done, reducers_done) = Default::default();
-        Self(Mutex::new(State { progress, maps_done, reducers_done, callback }))
+        Self(Mutex::new(State { step: 0, progress, maps_done, reducers_done, callback }))
     }
 }
 
-impl<F: FnMut(&JobProgress) + Send> Observer for Watcher<F> {
+impl<F: FnMut(u32, &JobProgress) + Send> Observer for Watcher<F> {
     fn observe(&self, event: Event) {
         let state = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let progress = &mut state.progress;
         match event {
             Event::JobStarted(plan) | Event::JobHandedOver(plan) => {
-                let (maps, reducers, step) = (plan.maps(), plan.reduces(), progress.step + 1);
-                *progress = JobProgress { maps, reducers, step, ..JobProgress::default() };
+                let (maps, reducers) = (plan.maps(), plan.reduces());
+                *progress = JobProgress { maps, reducers, ..JobProgress::default() };
+                state.step += 1;
                 (state.maps_done, state.reducers_done) = Default::default();
             }
             Event::JobSubmitted { maps, .. } => progress.maps = maps.len() as u32,
@@ -91,6 +92,6 @@ impl<F: FnMut(&JobProgress) + Send> Observer for Watcher<F> {
             }
             _ => return,
         }
-        (state.callback)(progress);
+        (state.callback)(state.step, progress);
     }
 }

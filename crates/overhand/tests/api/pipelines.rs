@@ -21,7 +21,10 @@ fn names(folder: &Path) -> Vec<String> {
 fn steps(pipeline: Pipeline) -> u32 {
     let last = Arc::new(Mutex::new(0));
     let seen = last.clone();
-    pipeline.on_progress(move |progress| *seen.lock().unwrap() = progress.step).run().unwrap();
+    let count_start = move |now: &overhand::JobProgress| {
+        *seen.lock().unwrap() += u32::from(now.maps_done + now.reducers_done == 0);
+    };
+    pipeline.on_progress(count_start).run().unwrap();
     *last.lock().unwrap()
 }
 
