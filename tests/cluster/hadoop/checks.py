@@ -77,6 +77,12 @@ def wait_for(condition):
     return found
 
 
+def child_towards(ancestor, process):
+    """The child of `ancestor` from which `process` descends."""
+    parent = int(re.search(r"PPid:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1])
+    return process if parent == ancestor else child_towards(ancestor, parent)
+
+
 def setUpModule():
     work = Path(unittest.enterModuleContext(tempfile.TemporaryDirectory()))
     os.chdir(work)
@@ -229,7 +235,8 @@ class Yarn(unittest.TestCase):
     def test_a_killed_container_is_run_again(self):
         job = self.start(KEY_FIELD_JOB, {"hold.map": 0})
         container, script = self.held(job)
-        os.kill(container, signal.SIGKILL)
+        # The container is a shell, and its JVM would outlive it for as long as Hadoop takes to notice.
+        os.kill(child_towards(container, script), signal.SIGKILL)
         found = self.assert_as_local(job, KEY_FIELD_JOB)
         self.assertGreaterEqual(found["Launched map tasks"], 4)
         self.assertFalse(Path(f"/proc/{script}").exists(), "the script outlived its container")
